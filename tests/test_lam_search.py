@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from colloc_lib.lam_search import minimize_score
+
+
+@given(st.floats(-13.7, 13.7), st.floats(0.3, 3), st.sampled_from([1e-200, 1.0, 1e200]))
+def test_finds_the_bottom_of_a_lopsided_valley_in_few_calls(bottom, steepness, unit):
+    calls = []
+
+    def score(lam):
+        calls.append(lam)
+        t = steepness * (np.log(lam) - bottom)
+        return unit * (np.exp(t) - t)
+
+    assert np.log(minimize_score(score, 1e-6, 1e6)) == pytest.approx(bottom, abs=1e-3)
+    assert len(calls) <= 12
+    assert all(lam.min() >= 1e-6 and lam.max() <= 1e6 for lam in calls)
+
+
+@pytest.mark.parametrize("bottom", np.linspace(-6, -5, 7))
+def test_a_valley_that_looks_higher_on_the_grid_can_win(bottom):
+    def score(lam):
+        return np.minimum(1 + (np.log(lam) - bottom) ** 2, 1.001 + np.log(lam) ** 2 / 100)
+
+    assert np.log(minimize_score(score, 1e-6, 1e6)) == pytest.approx(bottom, abs=1e-3)
+
+
+def test_a_monotone_score_gives_an_end_of_the_range():
+    assert minimize_score(lambda lam: lam, 0.003, 700) == 0.003
+    assert minimize_score(lambda lam: 1 / lam, 0.003, 700) == 700
+    assert minimize_score(lambda lam: lam, 5, 5) == 5
+
+
+@pytest.mark.parametrize("level", [0.0, 3.0, np.inf, np.nan])
+def test_ties_go_to_the_largest(level):
+    assert minimize_score(lambda lam: level * (1 + 1e-15 * np.sin(lam)), 1e-3, 1e3) == 1e3
+
+
+def test_the_bottom_may_lie_beside_infinite_scores():
+    def score(lam):
+        return np.where(lam < 1.1, np.inf, 1 + np.log(lam / 1.3) ** 2)
+
+    assert minimize_score(score, 1e-3, 1e3) == pytest.approx(1.3, rel=1e-3)
