@@ -1,1 +1,5 @@
 """The library behind *Learning by Collocation*."""
+
+from colloc_lib import datasets
+
+__all__ = ["datasets"]
