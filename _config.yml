@@ -1,0 +1,51 @@
+title: Learning by Collocation
+author: The Learning by Collocation contributors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [".*", "_build", "build", "assignments", "benchmarks", "tests"]
+
+execute:
+  execute_notebooks: force
+  timeout: 300
+  stderr_output: warn
+
+bibtex_bibfiles: [chapters/references.bib]
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+
+html:
+  home_page_in_navbar: true
+
+# The launch buttons need a repository address: see docs/publishing.md.
+launch_buttons:
+  binderhub_url: ""
+
+latex:
+  latex_documents:
+    targetname: learning-by-collocation.tex
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx_proof
+    - sphinx_exercise
+    - sphinx-mathjax-offline
+  local_extensions:
+    captioned_figures: sphinx_ext
+  config:
+    nb_execution_raise_on_error: true
+    nb_merge_streams: true
+    nb_render_markdown_format: myst
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    math_numfig: true
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    napoleon_use_param: false
+    napoleon_use_rtype: false
+    napoleon_use_ivar: true
+    html_theme_options:
+      navigation_with_keys: false
+      search_bar_text: Search the book

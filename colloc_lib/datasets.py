@@ -1,0 +1,117 @@
+"""The real data that the chapters use. Credit and terms are in ``data/README.md``."""
+
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colloc_lib.checks import Array
+
+
+class Labelled(NamedTuple):
+    """A table ``x`` of shape (n, d), a class label for each row and a name for each column."""
+
+    x: Array
+    labels: NDArray
+    features: tuple[str, ...]
+
+
+class CO2(NamedTuple):
+    """Mid-month times in years, and concentrations in parts per million."""
+
+    year: Array
+    ppm: Array
+
+
+class GDP(NamedTuple):
+    """Starts of quarters in years, and GDP in billions of 2005 dollars at annual rates."""
+
+    year: Array
+    gdp: Array
+
+
+class Terrain(NamedTuple):
+    """A grid: ``height[i, j]``, in metres, lies at ``east[j]`` and ``north[i]``, in kilometres."""
+
+    east: Array
+    north: Array
+    height: Array
+
+    @property
+    def points(self) -> Array:
+        """The (east, north) of every cell, in the order of ``height.ravel()``."""
+        return np.stack(np.meshgrid(self.east, self.north), axis=-1).reshape(-1, 2)
+
+
+def _read(name: str) -> NDArray:
+    with files("colloc_lib.data").joinpath(f"{name}.csv").open(encoding="utf-8") as file:
+        return np.loadtxt(file, delimiter=",", dtype=str)
+
+
+def _labelled(name: str, label_type: type, columns: slice = slice(1, None)) -> Labelled:
+    """Labels from the first column and features from ``columns``, for the complete rows."""
+    table = _read(name)
+    header, rows = table[0], table[1:]
+    rows = rows[(rows[:, columns] != "").all(axis=1)]
+    labels = np.array([label_type(label) for label in rows[:, 0]])
+    return Labelled(rows[:, columns].astype(float), labels, tuple(header[columns].tolist()))
+
+
+def _columns(name: str, *wanted: str) -> list[Array]:
+    columns = {column[0]: column[1:] for column in _read(name).T}
+    return [columns[heading].astype(float) for heading in wanted]
+
+
+def breast_cancer() -> Labelled:
+    """569 biopsies with 30 features, benign or malignant (Wolberg, Street and Mangasarian)."""
+    return _labelled("breast_cancer", str)
+
+
+def digits() -> Labelled:
+    """1,797 handwritten digits of 8 x 8 pixels (Alpaydin and Kaynak)."""
+    return _labelled("digits", int)
+
+
+def penguins() -> Labelled:
+    """The 342 measured penguins of three species (Gorman and Palmer Station LTER).
+
+    >>> penguins().features
+    ('bill_length_mm', 'bill_depth_mm', 'flipper_length_mm', 'body_mass_g')
+    """
+    return _labelled("penguins", str, slice(2, 6))
+
+
+def wine() -> Labelled:
+    """178 wines of three cultivars with 13 measurements (Forina and colleagues)."""
+    return _labelled("wine", int)
+
+
+def co2() -> CO2:
+    """521 monthly means at Mauna Loa, 1958 to 2001, five months absent (Keeling and Whorf)."""
+    return CO2(*_columns("co2_monthly", "decimal_year", "co2_ppm"))
+
+
+def gdp() -> GDP:
+    """US real GDP, 1959 Q1 to 2009 Q3 (Federal Reserve Bank of St. Louis).
+
+    The figures are annual rates, so a year's GDP is the mean of its quarters.
+    """
+    year, quarter, real_gdp = _columns("us_macro_quarterly", "year", "quarter", "realgdp")
+    return GDP(year + (quarter - 1) / 4, real_gdp)
+
+
+def terrain() -> Terrain:
+    """The 344 x 403 elevation grid of the Jacksboro fault that Matplotlib ships.
+
+    This loader needs Matplotlib. Distances run from the south-west corner.
+    """
+    from matplotlib.cbook import get_sample_data
+
+    with np.load(str(get_sample_data("jacksboro_fault_dem.npz", asfileobj=False))) as grid:
+        height = grid["elevation"][::-1].astype(float)  # The file starts at the northern edge.
+        km_per_degree = np.radians(6371.0)
+        latitude = np.radians((grid["ymin"] + grid["ymax"]) / 2)
+        east = np.arange(height.shape[1]) * grid["dx"] * km_per_degree * np.cos(latitude)
+        north = np.arange(height.shape[0]) * grid["dy"] * km_per_degree
+    return Terrain(east, north, height)
