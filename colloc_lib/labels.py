@@ -1,0 +1,56 @@
+"""Turn class labels and their prior probabilities into arrays, or say what is wrong."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colloc_lib.checks import Array, as_vector, name_rows
+
+
+def is_missing(label: Any) -> bool:
+    """True for None, for NaN, and for pandas' NA, whose comparisons are neither true nor false."""
+    same = label == label
+    return label is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def encode_labels(labels: Any, length: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted distinct labels, and the position among them of each row's label."""
+    array = np.asarray(labels)
+    if array.dtype.kind in "US" and not isinstance(labels, np.ndarray):
+        array = np.asarray(labels, dtype=object)  # or a NaN among strings would become "nan"
+    if array.shape not in [(length,), (length, 1)]:
+        raise ValueError(f"labels has shape {array.shape}; give one for each of x's {length} rows")
+    array = array.ravel()
+    if array.dtype.kind in "OT":
+        distinct = set(array.tolist())
+        incomplete = any(map(is_missing, distinct))
+        missing = np.array([is_missing(label) for label in array] if incomplete else False)
+    else:
+        missing = array != array
+    missing = missing | np.ravel(np.ma.getmask(labels) if np.ma.isMA(labels) else False)
+    if missing.any():
+        rows = name_rows(np.flatnonzero(missing))
+        raise ValueError(f"labels has a missing entry in {rows}; drop or label what is missing")
+    if array.dtype.kind not in "OT":
+        classes = np.unique(array)
+        return classes, np.searchsorted(classes, array)
+    try:
+        position = {label: code for code, label in enumerate(sorted(distinct))}
+    except TypeError:
+        raise ValueError("labels cannot be sorted; give all numbers or all strings") from None
+    return np.array(list(position)), np.fromiter(map(position.get, array), np.intp, length)
+
+
+def as_priors(priors: Any, classes: NDArray[Any]) -> Array:
+    """Positive probabilities in the order of the classes."""
+    # A dict or a pandas Series that names the classes may list them in any order.
+    if hasattr(priors, "keys") and set(priors.keys()) == set(classes):
+        priors = [priors[label] for label in classes]
+    vector = as_vector("priors", priors)
+    if len(vector) != len(classes) or vector.min() <= 0 or abs(vector.sum() - 1) > 1e-6:
+        raise ValueError(
+            f"priors is {vector}; give {len(classes)} positive numbers that sum to 1, one for "
+            "each class in sorted order"
+        )
+    return vector / vector.sum()
