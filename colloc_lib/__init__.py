@@ -1,5 +1,6 @@
 """The library behind *Learning by Collocation*."""
 
 from colloc_lib import datasets
+from colloc_lib.lda import LDA, fit_lda
 
-__all__ = ["datasets"]
+__all__ = ["LDA", "datasets", "fit_lda"]
