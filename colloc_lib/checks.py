@@ -37,7 +37,7 @@ def as_array(name: str, data: ArrayLike) -> Array:
             "dates to numbers, and drop rows with missing entries"
         ) from None
     if np.ma.is_masked(data):
-        array = np.where(np.ma.getmaskarray(data), np.nan, array)
+        array = np.where(np.ma.asarray(data).mask, np.nan, array)
     finite = np.isfinite(array)
     if not finite.all():
         if array.ndim == 0:
