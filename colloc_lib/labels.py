@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 from colloc_lib.checks import Array, as_vector, name_rows
 
 
+def column_names(table: Any) -> list[Any] | None:
+    """The names of a data frame's columns; None for a plain array."""
+    return list(table.columns) if hasattr(table, "columns") else None
+
+
 def is_missing(label: Any) -> bool:
     """True for None, for NaN, and for pandas' NA, whose comparisons are neither true nor false."""
     same = label == label
@@ -33,6 +38,9 @@ def encode_labels(labels: Any, length: int) -> tuple[NDArray[Any], NDArray[np.in
         rows = name_rows(np.flatnonzero(missing))
         raise ValueError(f"labels has a missing entry in {rows}; drop or label what is missing")
     if array.dtype.kind not in "OT":
+        if array.dtype.kind == "i" and length and 0 <= array.min() <= array.max() < length:
+            present = np.bincount(array) > 0  # counting is quicker than sorting
+            return np.flatnonzero(present).astype(array.dtype), (present.cumsum() - 1).take(array)
         classes = np.unique(array)
         return classes, np.searchsorted(classes, array)
     try:

@@ -1,6 +1,6 @@
 """Linear discriminant analysis in the K - 1 coordinates that it needs (Chapter 6)."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from colloc_lib.checks import Array, as_number, as_table, row_blocks
-from colloc_lib.labels import as_priors, encode_labels
+from colloc_lib.labels import as_priors, column_names, encode_labels
 from colloc_lib.whitening import EPSILON, Whitening, column_norms
 
 MAX_SIZE = 10_000  # the side of the largest square matrix: 800 MB, and minutes to factorise
+MAX_CANCELLATION = 1e5  # terms up to this size leave a log posterior right to about 1e-11
 
 
 def fisher_axes(whitening: Whitening, priors: Array) -> Array:
@@ -28,6 +29,19 @@ def fisher_axes(whitening: Whitening, priors: Array) -> Array:
     return span @ turn * -np.sign(centred[first, np.arange(len(first))])
 
 
+def log_odds(z: Array, means: Array, priors: Array, base: int) -> Array:
+    """Log odds of each class (row) against class ``base`` at each whitened point (column)."""
+    gaps = means - means[base]
+    thresholds = (gaps**2).sum(axis=1) / 2 - np.log(priors) + np.log(priors[base])
+    return gaps @ (z - means[base]).T - thresholds[:, None]
+
+
+def best_rows(scores: Array) -> NDArray[np.uint16]:
+    """``scores.argmax(axis=0)``, several times faster when there are few rows."""
+    countdown = np.arange(len(scores), 0, -1, dtype=np.uint16)[:, None]
+    return len(scores) - ((scores == scores.max(axis=0)) * countdown).max(axis=0)
+
+
 class LDA:
     """A fitted linear discriminant, as returned by :func:`fit_lda`.
 
@@ -41,14 +55,25 @@ class LDA:
         The number of coordinates that affect a posterior, at most ``min(K - 1, d)``.
     """
 
-    def __init__(self, classes: NDArray[Any], priors: Array, whitening: Whitening, origin: Array):
-        self.classes, self.priors, self._whitening = classes, priors, whitening
+    def __init__(
+        self, classes: NDArray[Any], priors: Array, whitening: Whitening, columns: list[Any] | None
+    ) -> None:
+        self.classes, self.priors = classes, priors
+        self._whitening, self._origin, self._columns = whitening, whitening.origin, columns
         self._axes = fisher_axes(whitening, priors)
         self.rank = self._axes.shape[1]
         self._projection = whitening.matrix @ self._axes
         means = whitening.means @ self._axes
-        self._origin, self._centre = origin.copy(), priors @ means
+        self._centre = priors @ means
         self._means = means - self._centre
+        # The log odds against the first class, as one linear function of the raw features.
+        gaps = means[1:] - means[0]
+        self._slopes = gaps @ self._projection.T
+        self._intercepts = log_odds(np.zeros((1, self.rank)), means, priors, 0)[1:]
+        self._intercepts -= (self._slopes @ self._origin)[:, None]
+        self._largest_term = np.max(np.abs(self._slopes) @ np.abs(self._origin)) + np.max(
+            np.abs(self._intercepts)
+        )
 
     @cached_property
     def reduction(self) -> Array:
@@ -73,34 +98,72 @@ class LDA:
         classes. Its sign puts the first class on the negative side (or, if that class is at
         zero, the next). Coordinates that separate equally well are fixed only up to a rotation.
         """
-        x = as_table("x", x)
-        if x.shape[1] != len(self._origin):
-            raise ValueError(
-                f"x has {x.shape[1]} columns but the model has {len(self._origin)} features; "
-                "give a row for each point, and a single point as [point]"
-            )
-        z = np.empty((len(x), self.rank))
-        for rows in row_blocks(*x.shape):
-            z[rows] = (x[rows] - self._origin) @ self._projection - self._centre
-        return z
-
-    def _scores(self, z: Array) -> Array:
-        means = self._means[:, : z.shape[1]]
-        return z @ means.T + (np.log(self.priors) - (means**2).sum(axis=1) / 2)
+        return np.vstack(list(self._blockwise(x, self._coordinates)))
 
     def predict(self, x: ArrayLike, n_components: int | None = None) -> NDArray[Any]:
-        """The most probable class of each row, judged by the first ``n_components`` coordinates."""
-        return self.classes[self._scores(self.transform(x)[:, :n_components]).argmax(axis=1)]
+        """The most probable class of each row of ``x``; a tie goes to the first.
+
+        With ``n_components``, from 1 to ``rank``, only that many coordinates are used.
+        """
+        whole = isinstance(n_components, int | np.integer)
+        if n_components is not None and not (whole and 1 <= n_components <= self.rank):
+            raise ValueError(
+                f"n_components is {n_components!r}; give a whole number from 1 to the model's "
+                f"rank, {self.rank}, or None for all"
+            )
+        blocks = self._blockwise(x, lambda block: self._scores(block, n_components))
+        return self.classes.take(np.concatenate([best_rows(scores) for scores in blocks]))
 
     def predict_log_proba(self, x: ArrayLike) -> Array:
         """Logarithms of the posteriors, shape (n, K); finite even where a posterior underflows."""
-        scores = self._scores(self.transform(x))
-        scores -= scores.max(axis=1, keepdims=True)
-        return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+        blocks = (scores - scores.max(axis=0) for scores in self._blockwise(x, self._scores))
+        return np.hstack([scores - np.log(np.exp(scores).sum(axis=0)) for scores in blocks]).T
 
     def predict_proba(self, x: ArrayLike) -> Array:
-        """The posterior probability of each class for each row, shape (n, K)."""
-        return np.exp(self.predict_log_proba(x))
+        """The posterior probability of each class for each row of ``x``, shape (n, K)."""
+        blocks = (
+            np.exp(scores - scores.max(axis=0)) for scores in self._blockwise(x, self._scores)
+        )
+        return np.hstack([odds / odds.sum(axis=0) for odds in blocks]).T
+
+    def _coordinates(self, block: Array) -> Array:
+        return (block - self._origin) @ self._projection - self._centre
+
+    def _scores(self, block: Array, n_components: int | None = None) -> Array:
+        """Log posteriors, a row for each class, up to a constant in each column."""
+        if n_components is None and self._largest_term < MAX_CANCELLATION:
+            scores = np.zeros((len(self.classes), len(block)))
+            np.add(self._slopes @ block.T, self._intercepts, out=scores[1:])
+            return scores
+        z, means = self._coordinates(block)[:, :n_components], self._means[:, :n_components]
+        scores = log_odds(z, means, self.priors, 0)
+        if np.sum(means**2) > MAX_CANCELLATION:
+            # Odds against a remote class are huge, and would swamp the contest between near ones.
+            winners = scores.argmax(axis=0)
+            for base in np.unique(winners):
+                scores[:, winners == base] = log_odds(z[winners == base], means, self.priors, base)
+        return scores
+
+    def _blockwise(self, x: ArrayLike, function: Callable[[Array], Array]) -> Iterator[Array]:
+        """Check ``x``, and apply a function to blocks of its rows that fit the cache."""
+        if self._columns and column_names(x) not in (None, self._columns):
+            raise ValueError(f"x has other columns than the model; give {self._columns}, in order")
+        # A NaN or an infinity shows in the result, which is quicker to search than x.
+        ready = type(x) is np.ndarray and x.ndim == 2 and x.dtype == float and self.rank > 0
+        table = np.asarray(x) if ready else as_table("x", x)
+        if table.shape[1] != len(self._origin):
+            raise ValueError(
+                f"x has {table.shape[1]} columns but the model has {len(self._origin)} features; "
+                "give a row for each point, and a single point as [point]"
+            )
+        width = max(table.shape[1], len(self.classes))
+        for rows in row_blocks(max(len(table), 1), width, 2**17):
+            with np.errstate(over="ignore", invalid="ignore"):
+                result = function(table[rows])
+            if not np.abs(result).max(initial=0) < 1e300:
+                as_table("x", x)
+                raise ValueError("x has entries so large that the result overflows; check them")
+            yield result
 
 
 def fit_lda(
@@ -170,4 +233,4 @@ def fit_lda(
     if not 0 <= shrinkage <= 1:
         raise ValueError(f"shrinkage is {shrinkage}; give a number from 0 to 1")
     priors = np.bincount(codes) / len(codes) if priors is None else as_priors(priors, classes)
-    return LDA(classes, priors, Whitening(table, codes, shrinkage), table[0])
+    return LDA(classes, priors, Whitening(table, codes, shrinkage), column_names(x))

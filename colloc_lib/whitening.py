@@ -1,30 +1,17 @@
 """Find coordinates in which the covariance that classes share becomes the identity."""
 
+from collections.abc import Iterable, Iterator
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
+from scipy import linalg, sparse
 
-from colloc_lib.checks import Array
+from colloc_lib.checks import Array, row_blocks
 
 EPSILON = float(np.finfo(float).eps)
 THINNEST = 1e-13  # a spread below this, in standard deviations of the features, is rounding
 GRAM_CONDITION = 1e5  # up to here a Gram matrix gives its eigenvalues to eleven digits
-
-
-def centre_classes(x: Array, codes: NDArray[np.intp]) -> tuple[Array, Array]:
-    """The class means less ``x[0]``, and the rows less their class mean, grouped by class."""
-    counts = np.bincount(codes)
-    residuals = x[np.argsort(codes.astype(np.uint16), kind="stable")]
-    means = np.empty((len(counts), x.shape[1]))
-    for mean, stop, count in zip(means, np.cumsum(counts), counts):
-        rows = residuals[stop - count : stop]
-        # Subtracting a member of the class first takes out a large offset without rounding.
-        member = rows[0].copy()
-        rows -= member
-        shift = np.ones(count) @ rows / count
-        rows -= shift
-        mean[:] = (member - x[0]) + shift
-    return means, residuals
 
 
 def column_norms(table: Array) -> Array:
@@ -35,38 +22,81 @@ def column_norms(table: Array) -> Array:
     return norms
 
 
-def principal_axes(table: Array, shrinkage: float) -> tuple[Array, Array]:
-    """Singular values and right singular vectors (as columns), without forming the left ones."""
-    if len(table) < table.shape[1]:
-        axes, lengths, _ = np.linalg.svd(table.T, full_matrices=False)
-        return lengths, axes
-    squares, axes = np.linalg.eigh(table.T @ table)
-    thin = (1 - shrinkage) * squares + shrinkage < squares[-1] / GRAM_CONDITION
-    if not thin.any():
-        return np.sqrt(squares.clip(0)), axes
-    # Squaring drowned the thin directions in rounding, so measure them again on their own scale.
-    along = table @ axes[:, thin]
+class Residuals:
+    """The rows of ``x`` less their class means, a block at a time so that ``x`` is never copied.
+
+    Blocks come in multiples of ``unit``, which is 1 unless a column's squares would overflow or
+    underflow. ``means`` are the class means less ``x[0]``.
+    """
+
+    def __init__(self, x: Array, codes: NDArray[np.intp]) -> None:
+        counts = np.bincount(codes)
+        n, d = x.shape
+        self.x, self.codes = x, codes
+        self.blocks = list(row_blocks(n, d, max(2**16, 512 * d, len(counts) * d)))
+        # Subtracting a member of the class first takes out a large offset without rounding.
+        member_rows = np.zeros(len(counts), dtype=np.intp)
+        member_rows[codes] = np.arange(n)
+        self.members = x[member_rows]
+        self.shifts, size = np.zeros((len(counts), d)), np.zeros(d)
+        for rows in self.blocks:
+            block = x[rows] - self.members.take(codes[rows], axis=0)
+            shares, m = 1 / counts[codes[rows]], len(block)
+            average = sparse.csc_array((shares, codes[rows], np.arange(m + 1)), (len(counts), m))
+            self.shifts += average @ block
+            size += shares @ np.abs(block, out=block)
+        self.means = (self.members - x[0]) + self.shifts
+        self.unit = np.where((size > 1e100) | ((size > 0) & (size < 1e-100)), size, 1.0)
+
+    def __iter__(self) -> Iterator[Array]:
+        for rows in self.blocks:
+            block = self.x[rows] - self.members.take(self.codes[rows], axis=0)
+            block -= self.shifts.take(self.codes[rows], axis=0)
+            yield block if np.all(self.unit == 1) else block / self.unit
+
+
+def remeasure_thin_axes(
+    blocks: Iterable[Array], squares: Array, axes: Array, thin: NDArray[np.bool_]
+) -> tuple[Array, Array]:
+    """Singular values of ``table @ axes``, and the rotation to its right singular vectors.
+
+    The columns of ``table @ axes`` are orthogonal with squared lengths ``squares``, except that
+    squaring has drowned the ``thin`` ones in rounding. A second pass over the table's blocks
+    measures those on their own scale, which is as accurate as an SVD of it and much faster.
+    """
+    thin_axes = axes[:, thin]
+    cross, inner = np.zeros_like(thin_axes.T), np.zeros((thin.sum(), thin.sum()))
+    for block in blocks:
+        along = block @ thin_axes
+        cross += along.T @ block
+        inner += along.T @ along
     gram = np.diag(squares)
-    gram[thin] = along.T @ table @ axes
+    gram[thin] = cross @ axes
     gram[:, thin] = gram[thin].T
-    gram[np.ix_(thin, thin)] = along.T @ along
+    gram[np.ix_(thin, thin)] = inner
     units = np.sqrt(np.diag(gram)).clip(EPSILON**2)
     squares, turn = np.linalg.eigh(gram / np.outer(units, units))
     _, lengths, turn = np.linalg.svd(np.sqrt(squares.clip(0))[:, None] * turn.T * units)
-    return lengths, axes @ turn.T
+    return lengths, turn.T
 
 
 class Whitening:
     """The map ``x @ matrix`` that gives the pooled covariance unit variance on its range.
 
-    ``means`` are the whitened class means less ``x[0] @ matrix``, and ``rounding`` is how far
+    ``means`` are the whitened class means measured from ``origin``, and ``rounding`` is how far
     rounding in the data may have moved each feature of a mean.
     """
 
     def __init__(self, x: Array, codes: NDArray[np.intp], shrinkage: float) -> None:
-        means, residuals = centre_classes(x, codes)
-        root_freedom = np.sqrt(len(x) - len(means))
-        within = column_norms(residuals) / root_freedom
+        residuals = Residuals(x, codes)
+        means, freedom = residuals.means, len(x) - len(residuals.means)
+        if wide := len(x) < x.shape[1]:
+            table = np.vstack(list(residuals))
+            squares = np.einsum("ij,ij->j", table, table)
+        else:
+            gram = reduce(np.add, (block.T @ block for block in residuals))
+            squares = np.diag(gram)
+        within = np.sqrt(squares / freedom) * residuals.unit
         between = column_norms(means - means.mean(axis=0)) / np.sqrt(len(means))
         self.rounding = EPSILON * (np.abs(means + x[0]).max(axis=0) + 16 * within)
         flat = within <= 2 * self.rounding
@@ -75,16 +105,25 @@ class Whitening:
             raise ValueError("every column of x is constant; give a feature that varies")
         # A feature that is fixed within each class has no variance of its own to shrink toward.
         self.scale = scale = np.where(flat, between, within)[varying]
-        if not varying.all():
-            residuals = residuals.compress(varying, axis=1)
-        residuals *= ~flat[varying] / (scale * root_freedom)
         gaps = (means - means[0])[:, varying] / scale
 
-        lengths, axes = principal_axes(residuals, shrinkage)
-        if len(lengths) < len(scale):
-            # With more features than rows, the only other axes that matter point to the means.
+        # Principal axes of the standardised residuals, and their lengths.
+        factor = 1 / np.sqrt(np.where(flat, np.inf, squares)[varying])
+        if wide:
+            axes, lengths, _ = np.linalg.svd((table[:, varying] * factor).T, full_matrices=False)
+            # The only axes outside the rows' span that matter are those that point to the means.
             axes = np.linalg.qr(np.hstack([axes, gaps.T]))[0]
             lengths = np.pad(lengths, (0, axes.shape[1] - len(lengths)))
+        else:
+            squares, axes = np.linalg.eigh(gram[varying][:, varying] * factor * factor[:, None])
+            lengths = np.sqrt(squares.clip(0))
+            thin = (1 - shrinkage) * squares + shrinkage < squares[-1] / GRAM_CONDITION
+            if thin.any():
+                unscaled = np.zeros((len(varying), len(axes)))
+                unscaled[varying] = factor[:, None] * axes
+                lengths, turn = remeasure_thin_axes(residuals, squares, unscaled, thin)
+                axes = axes @ turn
+
         spreads = np.sqrt((1 - shrinkage) * lengths**2 + shrinkage)
         blur = THINNEST + 2 * column_norms(axes * (self.rounding[varying] / scale)[:, None])
         real = spreads > (THINNEST if shrinkage else blur)
@@ -101,7 +140,7 @@ class Whitening:
         self.axes, self.shrinkage = axes[:, real], shrinkage
         self.matrix = np.zeros((x.shape[1], self.axes.shape[1]))
         self.matrix[varying] = self.axes / spreads[real] / scale[:, None]
-        self.means = means @ self.matrix
+        self.origin, self.means = x[0].copy(), means @ self.matrix
 
     def other_directions(self) -> Array:
         """Columns that complete ``matrix`` to an invertible one, constant features last."""
