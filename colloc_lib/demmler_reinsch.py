@@ -1,0 +1,138 @@
+"""The basis in which a design and a penalty are both diagonal (chapter 7)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from colloc_lib.checks import Array
+from colloc_lib.penalty import AMBIGUOUS, EPS, SplitPenalty
+
+OUT_OF_RANGE = "design, penalty or y is too large or too small to square; change its units"
+
+
+class Modes(NamedTuple):
+    """At lam, mode j keeps the share ``strength[j] / (strength[j] + lam)`` of its amplitude."""
+
+    values: Array  # orthonormal columns: the free modes at the data, then the penalised ones
+    strength: Array  # of each penalised mode, in decreasing order
+    amplitude: Array  # of y along each penalised mode
+    directions: Array  # the coefficients of each penalised mode
+    stiff_coef: Array  # the coefficients at lam = infinity
+    stiff_fit: Array  # the fitted values there
+    remainder: Array  # the residuals at lam = 0
+    offset: float  # taken out of y, since constants are free
+    rounding: float  # the likely error in the span of `values`
+
+    def lost(self, lams: Array, relative: bool = False) -> Array:
+        """The share that each mode loses, a row for each lam; or that over the largest share."""
+        weakest = self.strength.min(initial=np.inf) if relative else 0
+        return (weakest + lams[:, None]) / (self.strength + lams[:, None])
+
+    def lam_range(self) -> tuple[float, float]:
+        """Below and above this range, the fit no longer changes."""
+        if not self.strength.size:
+            return 1.0, 1.0
+        return float(1e-12 * self.strength.min()), float(1e10 * self.strength.max())
+
+
+def find_modes(design: Array, penalty: SplitPenalty, y: Array) -> Modes:
+    """Reduce the design to a small matrix, split off the free modes, and take one SVD."""
+    tall, mix, small, rounding = _orthonormalise(design)
+    free, nullity = penalty.free, penalty.free.shape[1]
+    sizes = np.linalg.norm(np.linalg.norm(small, axis=0)[:, None] * free, axis=0)
+    seen = np.linalg.svdvals(small @ free / np.where(sizes > 0, sizes, 1))
+    if np.count_nonzero(seen > 1e-13) < nullity:
+        raise ValueError(
+            "design and penalty share a null space, so the coefficients are undetermined; "
+            "drop or penalise the redundant columns, or add rows"
+        )
+    rotation, triangle = np.linalg.qr(small @ free, mode="complete")
+    to_free = np.linalg.inv(triangle[:nullity])
+    charged = rotation.T @ small @ penalty.charged
+    left, singular, right = _graded_svd(charged[nullity:])
+    if ((singular > 1e140) | (singular < 1e-140)).any() or np.abs(y).max(initial=0) > 1e140:
+        raise ValueError(OUT_OF_RANGE)
+    if np.linalg.norm(penalty.doubt @ to_free) * singular.max(initial=0) > 1e-2:
+        raise ValueError(AMBIGUOUS)
+    rotation[:, nullity:] = rotation[:, nullity:] @ left
+    values = tall @ (mix @ rotation)
+    free_coef, free_values = free @ to_free, values[:, :nullity]
+    directions = (penalty.charged @ right - free_coef @ (charged[:nullity] @ right)) / singular
+
+    constant = free_values.sum(axis=0)
+    constant += (1 - free_values @ constant) @ free_values
+    offset = (
+        float(y.mean()) if nullity and np.abs(1 - free_values @ constant).max() < 1e-12 else 0.0
+    )
+    # The second projection removes what rounding left behind in the first.
+    amplitude, remainder = np.zeros(values.shape[1]), y - offset
+    for _ in range(2):
+        part = remainder @ values
+        amplitude, remainder = amplitude + part, remainder - values @ part
+    stiff_coef = free_coef @ (amplitude[:nullity] + offset * constant)
+    stiff_fit = free_values @ amplitude[:nullity] + offset
+    return Modes(
+        values,
+        singular**2,
+        amplitude[nullity:],
+        directions,
+        stiff_coef,
+        stiff_fit,
+        remainder,
+        offset,
+        rounding,
+    )
+
+
+def _orthonormalise(design: Array) -> tuple[Array, Array, Array, float]:
+    """Write design = (tall @ mix) @ small, where tall @ mix is orthonormal and small has full rank.
+
+    The Gram matrix is by far the quickest way, but it squares the condition number. So columns
+    that are far from orthogonal are first rotated until they are nearly so.
+    """
+    n, p = design.shape
+    with np.errstate(over="ignore", invalid="ignore"):
+        gram = design.T @ design
+    norms = np.sqrt(np.diag(gram))
+    if norms.max() > 1e140 or design[:, norms < 1e-140].any():
+        raise ValueError(OUT_OF_RANGE)
+    scale = np.where(norms > 0, norms, 1)
+    tall, back, condition = design, np.eye(p), 1.0
+    if n < p or not _nearly_orthogonal(gram):
+        for careful in [False, True] if n > 2 * p else [True]:
+            if careful:
+                axes = np.linalg.svd(np.linalg.qr(design / scale, mode="r"), full_matrices=False)[
+                    2
+                ].T
+            else:
+                axes = np.linalg.eigh(gram / scale / scale[:, None])[1][:, ::-1]
+            tall = design @ (axes / scale[:, None])
+            rotated = tall.T @ tall
+            lengths = np.sqrt(np.diag(rotated))
+            kept = lengths > 16 * EPS * np.sqrt(p) * lengths.max(initial=0)
+            if careful or _nearly_orthogonal(rotated[np.ix_(kept, kept)]):
+                break
+        tall, gram, back = tall[:, kept], rotated[np.ix_(kept, kept)], axes[:, kept].T * norms
+        condition = lengths.max(initial=0) / lengths[kept].min(initial=np.inf)
+    root = np.linalg.cholesky(gram, upper=True)
+    return tall, np.linalg.inv(root), root @ back, EPS * np.sqrt(p) * (30 + condition)
+
+
+def _nearly_orthogonal(gram: Array) -> bool:
+    """Whether using this Gram matrix costs at most three digits."""
+    norms = np.sqrt(np.diag(gram))
+    if not norms.size or not norms.all():
+        return False
+    values = np.linalg.eigvalsh(gram / norms / norms[:, None])
+    return bool(values[0] > 1e-3 * values[-1])
+
+
+def _graded_svd(wide: Array) -> tuple[Array, Array, Array]:
+    """wide = left @ diag(singular) @ right.T, with even the small singular values right."""
+    left, singular, right = np.linalg.svd(wide, full_matrices=False)
+    if not singular.size or singular[-1] > 1e-6 * singular[0]:
+        return left, singular, right.T
+    # Jacobi's method is slower, but mixed scales in the rows and columns cost it no digits.
+    singular, right, left, work, _, _ = linalg.lapack.dgejsv(wide.T, joba=2, jobr=0, jobp=1)
+    return left, singular * (work[0] / work[1]), right

@@ -1,0 +1,88 @@
+"""Cubic B-splines and their curvature penalty (chapter 7)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.interpolate import BSpline
+
+from colloc_lib.checks import Array, as_vector
+
+MAX_KNOTS = 10_000
+MAX_ENTRIES = 500_000_000
+
+
+class SplineBasis:
+    """The cubic B-splines on given knots, continued as straight lines beyond the end knots.
+
+    Parameters
+    ----------
+    knots
+        Where the cubic pieces join, both ends included, in any order; repeats count once.
+        From 2 to 10,000 distinct knots, which give ``len(knots) + 2`` basis functions.
+
+    Attributes
+    ----------
+    knots
+        The distinct knots, sorted.
+
+    Examples
+    --------
+    >>> basis = SplineBasis([0, 1, 2, 3])
+    >>> basis.design([0, 1]).round(2)
+    array([[1.  , 0.  , 0.  , 0.  , 0.  , 0.  ],
+           [0.  , 0.25, 0.58, 0.17, 0.  , 0.  ]])
+    >>> np.allclose(basis.penalty() @ basis.null_space(), 0)
+    True
+    """
+
+    def __init__(self, knots: ArrayLike) -> None:
+        self.knots = np.unique(as_vector("knots", knots))
+        self.knots.flags.writeable = False
+        if not 2 <= len(self.knots) <= MAX_KNOTS:
+            raise ValueError(
+                f"knots has {len(self.knots):,} distinct values; give from 2 to {MAX_KNOTS:,} "
+                "(fit_spline puts a knot at every point of a larger sample)"
+            )
+        if np.abs(self.knots).max() > 1e90 or np.diff(self.knots).min() < 1e-90:
+            raise ValueError("knots are beyond 1e90 or closer than 1e-90; change their units")
+        self._padded = np.pad(self.knots, 3, mode="edge")
+
+    def design(self, x: ArrayLike) -> Array:
+        r"""The matrix :math:`\Psi_{ij} = \psi_j(x_i)`, of at most 500 million entries."""
+        x, knots = as_vector("x", x), self.knots
+        if len(x) * (len(knots) + 2) > MAX_ENTRIES:
+            raise ValueError(
+                f"x and knots make a design of more than {MAX_ENTRIES:,} entries; use fewer "
+                "knots, or fit_spline"
+            )
+        if not len(x):
+            return np.empty((0, len(knots) + 2))
+        inside = np.clip(x, knots[0], knots[-1])
+        # Nothing is extrapolated here: the flag only skips SciPy's slow check of the range.
+        design = BSpline.design_matrix(inside, self._padded, 3, extrapolate=True).toarray()
+        # Only the two outermost B-splines have a slope at an end knot.
+        for end, inner, beyond in [(0, 1, x < inside), (-1, -2, x > inside)]:
+            rise = 3 * (x[beyond] - knots[end]) / (knots[end] - knots[inner])
+            design[beyond, end] += rise
+            design[beyond, inner] -= rise
+        return design
+
+    def penalty(self) -> Array:
+        r"""The matrix :math:`\Omega_{jk} = \int \psi_j'' \psi_k''`, by exact integration."""
+        t, gaps = self._padded, np.diff(self.knots)
+        # Differentiating a spline takes weighted differences of its coefficients.
+        slope, bend = (
+            sparse.diags_array([-rate, rate], offsets=[0, 1], shape=(len(rate), len(rate) + 1))
+            for rate in (3 / (t[4:-1] - t[1:-4]), 2 / (t[4:-2] - t[2:-4]))
+        )
+        curvature = bend @ slope
+        # f'' is the broken line through these values at the knots.
+        overlaps = [gaps / 6, np.convolve(gaps, [1, 1]) / 3, gaps / 6]
+        penalty = curvature.T @ sparse.diags_array(overlaps, offsets=[-1, 0, 1]) @ curvature
+        return ((penalty + penalty.T) / 2).toarray()
+
+    def null_space(self) -> Array:
+        """Two columns: the coefficients of 1, and of the line from 0 to 1 across the knots."""
+        t = (self._padded - self.knots[0]) / np.ptp(self.knots)
+        line = (t[1:-3] + t[2:-2] + t[3:-1]) / 3
+        return np.column_stack([np.ones_like(line), line])
