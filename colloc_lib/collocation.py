@@ -1,0 +1,253 @@
+"""Collocation: the least-norm estimate from observed functionals, and its error."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from colloc_lib.brownian import has_far_origin, move_origins
+from colloc_lib.checks import Array, as_array, as_vector, name_rows, row_blocks
+from colloc_lib.functionals import Functionals, as_functionals
+from colloc_lib.kernels import MAX_OBSERVATIONS, Kernel, check_size
+from colloc_lib.system import SingularSystemError, System, column_squares, multiply
+from colloc_lib.trends import Trend
+
+Target = Functionals | ArrayLike
+
+
+def as_observations(
+    kernel: Kernel, observed: Target, values: ArrayLike
+) -> tuple[Functionals, Array]:
+    """Check the kernel and the data of a collocation problem."""
+    if not isinstance(kernel, Kernel):
+        raise ValueError(f"kernel is {kernel!r}; give an instance of Kernel, such as Gaussian()")
+    observed = kernel._accept("observed", observed)
+    if not 0 < len(observed) <= MAX_OBSERVATIONS:
+        raise ValueError(
+            f"observed has {len(observed):,} rows; give from 1 to {MAX_OBSERVATIONS:,} "
+            "observations, as memory grows with their square (fit_spline takes more, on a line)"
+        )
+    return observed, as_vector("values", values, len(observed))
+
+
+def _as_noise(noise: ArrayLike, size: int) -> float | Array:
+    array = as_array("noise", noise)
+    if np.any(array < 0):
+        where = f" in {name_rows(np.flatnonzero(array < 0))}" if array.ndim else ""
+        raise ValueError(f"noise is negative{where}; give a variance, zero or more")
+    return _read_only(as_vector("noise", array, size).copy()) if array.ndim else float(array)
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+class CollocationModel:
+    """The estimate that :func:`collocate` returns.
+
+    A ``target`` is an array of points or a batch of functionals. Its variance and covariance are
+    those of the error in the noise-free function; add the noise for a new observation.
+
+    Attributes
+    ----------
+    kernel, noise, trend
+        As given to :func:`collocate`.
+    """
+
+    def __init__(
+        self, kernel: Kernel, observed: Target, values: ArrayLike, noise: ArrayLike, trend: str
+    ) -> None:
+        observed, values = as_observations(kernel, observed, values)
+        self.kernel, self.noise, self.trend = kernel, _as_noise(noise, len(observed)), trend
+        self._observed = observed
+        self._trend = Trend(trend, observed)
+        self._prior = move_origins(kernel, observed, self._trend.size)
+        self._system = self._factorise()
+        self._coefficients, self._beta, self._misfit = self._system.solve(values)
+
+    def _factorise(self) -> System:
+        covariance = self._prior._gram(self._observed)
+        np.fill_diagonal(covariance, covariance.diagonal() + self.noise)
+        scale = None
+        if self._observed.points is None:
+            scale = np.hypot(self._prior._magnitude(self._observed), np.sqrt(self.noise))
+        far = has_far_origin(self._prior, self._observed)
+        advice = (
+            "the kernel's origin is so far from the data that too few digits tell the sites apart; "
+            "set origin just below them, or use trend='linear', which makes it irrelevant"
+        )
+        try:
+            system = System(covariance, self._trend.basis, scale)
+        except SingularSystemError as error:
+            raise SingularSystemError(f"{error}. Perhaps {advice}" if far else error) from None
+        if far and system.amplification > 1e8:
+            raise SingularSystemError(f"the system is ill-conditioned: {advice}")
+        return system
+
+    def __repr__(self) -> str:
+        size = len(self._observed)
+        return f"<collocation of {size} observations: {self.kernel!r}, {self.trend} trend>"
+
+    @overload
+    def predict(self, target: Target, return_std: Literal[False] = False) -> Array: ...
+    @overload
+    def predict(self, target: Target, return_std: Literal[True]) -> tuple[Array, Array]: ...
+    def predict(self, target: Target, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """The estimate of each target and, if asked, the standard deviation of its error."""
+        mean, variance = self._moments(self._accept(target), return_std)
+        return (mean, np.sqrt(variance)) if return_std else mean
+
+    def variance(self, target: Target) -> Array:
+        r"""The error variance :math:`\sigma^2(F)` of each target, with the trend's share."""
+        return self._moments(self._accept(target), True)[1]
+
+    def covariance(self, target: Target) -> Array:
+        """The covariance matrix of the targets' errors."""
+        target = self._accept(target)
+        check_size(len(target), len(target))
+        whitened, trend_error = self._whitened(target)
+        out = self._prior._gram(target)
+        out -= multiply(whitened.T, whitened).T
+        if trend_error.size:
+            out += multiply(trend_error.T, trend_error).T
+        out = out / 2 + out.T / 2
+        np.fill_diagonal(out, self._not_negative(out.diagonal(), target))
+        return out
+
+    def weights(self, target: Target) -> Array:
+        """The (targets, observations) matrix that turns the values into the predictions."""
+        whitened, trend_error = self._whitened(self._accept(target))
+        whitened += multiply(self._system.q, trend_error)
+        return self._system.unwhiten(whitened).T
+
+    @cached_property
+    def norm(self) -> float:
+        r"""The norm :math:`\Vert \hat f \Vert = \sqrt{c^\top G c}`; a trend adds nothing to it."""
+        if not np.any(self.noise):
+            return float(np.sqrt(self._misfit))
+        c = self._coefficients[:, None]
+        blocks = self._blocks(self._observed)
+        square = sum(np.sum(c[rows] * multiply(cross, c)) for rows, _, cross in blocks)
+        return float(np.sqrt(max(square, 0)))
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        r"""The Gaussian log density of the values; with a trend, the restricted one (REML).
+
+        That is the density of :math:`n - q` orthonormal contrasts, the combinations of the values
+        that the :math:`q` functions of the trend cannot affect:
+
+        .. math::
+
+            -\tfrac12 \bigl[ y^\top P y + \log\det C + \log\det(T^\top C^{-1} T)
+            - \log\det(T^\top T) + (n - q) \log 2\pi \bigr].
+
+        Some authors omit :math:`\log\det(T^\top T)`; with it, the origin and units of the sites
+        do not matter. Compare likelihoods only between models with the same trend.
+        """
+        contrasts = len(self._observed) - self._trend.size
+        total = self._misfit + self._system.log_determinant() + contrasts * np.log(2 * np.pi)
+        return float(-total / 2)
+
+    @cached_property
+    def loo_variances(self) -> Array:
+        """The variance of each leave-one-out residual, noise included: :math:`1 / P_{ii}`."""
+        if len(rows := self._trend.essential_rows):
+            raise ValueError(
+                f"leaving out observed {name_rows(rows)} leaves the {self.trend} trend "
+                "undetermined; add observations or choose a simpler trend"
+            )
+        return _read_only(1 / self._system.precision_diagonal())
+
+    @cached_property
+    def loo_residuals(self) -> Array:
+        """Each value minus its prediction from all the others: :math:`c_i / P_{ii}`."""
+        return _read_only(self._coefficients * self.loo_variances)
+
+    def _accept(self, target: Target) -> Functionals:
+        target = as_functionals("target", target)
+        if target.dimension != self._observed.dimension:
+            raise ValueError(
+                f"target has dimension {target.dimension} but observed has dimension "
+                f"{self._observed.dimension}; give shape (m, {self._observed.dimension}), with a "
+                "row for each point even if there is only one"
+            )
+        return self.kernel._accept("target", target)
+
+    def _blocks(self, target: Functionals) -> Iterator[tuple[slice, Functionals, Array]]:
+        """Blocks of targets with k(block, observed), large enough to keep the BLAS busy."""
+        size = len(self._observed)
+        for rows in row_blocks(len(target), min(size + 16, 2048), 2**19):
+            block = target if rows == slice(0, len(target)) else target[rows]
+            yield rows, block, self._prior._cross(block, self._observed)
+
+    def _moments(self, target: Functionals, with_variance: bool) -> tuple[Array, Array]:
+        mean, variance = np.empty(len(target)), np.zeros(len(target))
+        many = len(target) > len(self._observed)
+        for rows, block, cross in self._blocks(target):
+            basis = self._trend.at(block)
+            mean[rows] = multiply(cross, self._coefficients[:, None])[:, 0]
+            mean[rows] += np.einsum("ij,j->i", basis, self._beta)
+            if with_variance:
+                whitened = self._system.whiten(cross.T, many)
+                variance[rows] = self._prior._diagonal(block) - column_squares(whitened)
+                variance[rows] += column_squares(self._system.trend_error(whitened, basis))
+        return mean, self._not_negative(variance, target)
+
+    def _whitened(self, target: Functionals) -> tuple[Array, Array]:
+        check_size(len(target), len(self._observed))
+        whitened = self._system.whiten(self._prior._cross(target, self._observed).T)
+        return whitened, self._system.trend_error(whitened, self._trend.at(target))
+
+    @property
+    def _rounding(self) -> float:
+        """A generous bound on the error of a variance, as a fraction of the prior variance."""
+        return 1e-4 + 1e-14 * self._system.amplification
+
+    def _not_negative(self, variance: Array, target: Functionals) -> Array:
+        """Round up to zero what rounding took below it; anything lower is the kernel's fault."""
+        if len(rows := np.flatnonzero(variance < 0)):
+            wrong = variance[rows] < -self._rounding * self._prior._magnitude(target[rows]) ** 2
+            if wrong.any():
+                raise ValueError(
+                    f"the kernel is not positive definite: it gives target {name_rows(rows[wrong])}"
+                    " a negative error variance; use a valid covariance function"
+                )
+        return np.maximum(variance, 0)
+
+
+def collocate(
+    kernel: Kernel, observed: Target, values: ArrayLike, noise: ArrayLike = 0.0, trend: str = "zero"
+) -> CollocationModel:
+    """Estimate a function from observed values of linear functionals.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        The covariance of the function or, equally, the reproducing kernel of its space.
+    observed : array of points, or Functionals
+        What was measured: at most 20,000 rows. Time grows with their cube, memory with their square.
+    values : array of shape (n,)
+        The measurements.
+    noise : float or array of shape (n,)
+        The variance of the measurement errors, in the squared units of ``values``.
+    trend : {"zero", "constant", "linear"}
+        The mean of the function. Its coefficients are estimated, and error variances allow for it.
+
+    Raises
+    ------
+    ValueError
+        If the observations are repeated or dependent and have no noise, or so nearly dependent
+        that rounding errors would grow 1e12 times. No jitter is ever added.
+
+    Examples
+    --------
+    >>> from colloc_lib.brownian import Brownian
+    >>> model = collocate(Brownian(), [1, 2], [10, 20])
+    >>> model.predict([1.5]).round(6), model.variance([1.5]).round(6)
+    (array([15.]), array([0.25]))
+    """
+    return CollocationModel(kernel, observed, values, noise, trend)

@@ -1,0 +1,154 @@
+"""The collocation equations C c + T beta = y, T' c = 0: factorised once, solved many times.
+
+All matrix products here go through SciPy. NumPy ships a separate BLAS with threads of its own,
+and alternating between the two leaves each waiting for the other.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack, qr
+
+from colloc_lib.checks import Array, name_rows, row_blocks
+
+# Rounding errors in C, scaled to unit diagonal, grow by the norm of its inverse. At this limit
+# about four digits survive for the worst data, and many more for smooth data.
+MAX_AMPLIFICATION = 1e12
+
+
+class SingularSystemError(ValueError):
+    """The covariance matrix of the data cannot be factorised to any useful accuracy."""
+
+
+def multiply(a: Array, b: Array) -> Array:
+    """The matrix product a @ b by SciPy's BLAS, copying neither factor."""
+    if not (a.size and b.size):
+        return np.zeros((len(a), b.shape[1]))
+    flip_a, flip_b = not a.flags.f_contiguous, not b.flags.f_contiguous
+    return blas.dgemm(
+        1.0, a.T if flip_a else a, b.T if flip_b else b, trans_a=flip_a, trans_b=flip_b
+    )
+
+
+def column_squares(matrix: Array) -> Array:
+    """The squared length of each column."""
+    return np.einsum("ij,ij->j", matrix, matrix)
+
+
+class System:
+    """Cholesky's factorisation C = L L', and L^-1 T = Q R for the trend.
+
+    ``covariance`` is the symmetric matrix C, and is overwritten. ``basis`` is T, of full column
+    rank, perhaps with no columns. ``scale`` is the size of the rounding errors in each row of C,
+    by default the root of its diagonal. Nothing is added to C: if it is too near to singular,
+    :class:`SingularSystemError` says which rows are to blame.
+    """
+
+    def __init__(self, covariance: Array, basis: Array, scale: Array | None = None) -> None:
+        scale = np.sqrt(np.abs(covariance.diagonal())) if scale is None else scale
+        scale = np.where(scale > 0, scale, 1)
+        matrix = covariance if covariance.flags.f_contiguous else covariance.T
+        matrix /= scale
+        matrix /= scale[:, None]
+        diagonal = matrix.diagonal().copy()
+        factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True, clean=False)
+        reciprocal = 0.0 if failed else lapack.dpocon(factor, 1.0, uplo="L")[0]
+        if not reciprocal * MAX_AMPLIFICATION >= 1:
+            raise SingularSystemError(_diagnose(factor, diagonal, failed))
+        factor *= scale[:, None]
+        self.amplification: float = 1 / reciprocal
+        self.factor: Array = factor  # only its lower triangle is L
+        self.basis = basis
+        self.q, self.r = basis, np.zeros((0, 0))
+        if basis.size:
+            self.q, self.r = qr(self.whiten(basis.copy("F")), mode="economic", check_finite=False)
+
+    @cached_property
+    def inverse_factor(self) -> Array:
+        """The lower triangular matrix L^-1."""
+        inverse = lapack.dtrtri(self.factor, lower=True)[0]
+        for column in range(1, len(inverse)):
+            inverse[:column, column] = 0
+        return inverse
+
+    def whiten(self, columns: Array, many: bool = False) -> Array:
+        """L^-1 columns, overwriting them if they are in Fortran order.
+
+        If ``many`` columns are to come, it pays to invert L: multiplying is faster than solving,
+        and as accurate while C is well conditioned.
+        """
+        if many and self.amplification < 1e6:
+            return blas.dtrmm(1.0, self.inverse_factor, columns, lower=True, overwrite_b=True)
+        return blas.dtrsm(1.0, self.factor, columns, lower=True, overwrite_b=True)
+
+    def unwhiten(self, columns: Array) -> Array:
+        """L'^-1 columns, overwriting them if they are in Fortran order."""
+        return blas.dtrsm(1.0, self.factor, columns, lower=True, trans_a=True, overwrite_b=True)
+
+    def trend_error(self, whitened: Array, target_basis: Array) -> Array:
+        """Columns whose squared lengths are the trend's share of the targets' error variances."""
+        if not self.r.size:
+            return np.zeros((0, whitened.shape[1]))
+        return blas.dtrsm(1.0, self.r, target_basis.T, trans_a=True) - multiply(self.q.T, whitened)
+
+    def solve(self, values: Array) -> tuple[Array, Array, float]:
+        """The coefficients c = P y, the trend's coefficients beta, and the misfit y' P y."""
+        beta = np.zeros((self.basis.shape[1], 1))
+        whitened = self.whiten(values[:, None].copy())
+        if beta.size:
+            # Take the trend out before whitening again, lest a large mean cost digits.
+            beta = blas.dtrsm(1.0, self.r, multiply(self.q.T, whitened))
+            whitened = self.whiten(values[:, None] - multiply(self.basis, beta))
+            rest = multiply(self.q.T, whitened)
+            beta += blas.dtrsm(1.0, self.r, rest)
+            whitened -= multiply(self.q, rest)
+        misfit = float(column_squares(whitened)[0])
+        return self.unwhiten(whitened)[:, 0], beta[:, 0], misfit
+
+    def log_determinant(self) -> float:
+        """log det(A' C A), where the columns of A are orthonormal and span the null space of T'."""
+        total = np.log(self.factor.diagonal()).sum()
+        if self.r.size:
+            plain = qr(self.basis, mode="r", check_finite=False)[0]
+            total += np.log(np.abs(self.r.diagonal() / plain.diagonal())).sum()
+        return 2 * float(total)
+
+    def precision_diagonal(self) -> Array:
+        """The diagonal of P, as sums of squares so that nothing cancels."""
+        out = np.empty(len(self.factor))
+        for block in row_blocks(len(out), len(out)):
+            columns = self.inverse_factor[:, block]
+            out[block] = column_squares(columns - multiply(self.q, multiply(self.q.T, columns)))
+        return out
+
+
+def _diagnose(factor: Array, diagonal: Array, failed: int) -> str:
+    """Find the first row that the earlier ones (nearly) determine, and say what that means."""
+    pivots = factor.diagonal()[: failed - 1 if failed else None] ** 2
+    tiny = np.flatnonzero(pivots * MAX_AMPLIFICATION < 1)
+    row = tiny[0] if len(tiny) else failed - 1 if failed else pivots.argmin()
+    column = factor[:row, row]  # the upper triangle still holds the matrix
+    combination = lapack.dpotrs(factor[:row, :row], column, lower=True)[0] if row else column
+    remainder = diagonal[row] - np.sum(column * combination)
+    sizes = np.abs(np.append(combination, 1))
+    rows = np.flatnonzero(sizes > 1e-4 * sizes.max())
+    if remainder < -1e-6 * np.sum(sizes**2):
+        return (
+            f"the kernel is not positive definite: it gives a combination of observed "
+            f"{name_rows(rows)} a negative variance; use a valid covariance function"
+        )
+    if len(rows) == 1:
+        return (
+            f"the system is singular: observed {name_rows(rows)} has no variance under this "
+            "kernel (a site at a Brownian origin, or terms that cancel); drop it or add noise"
+        )
+    if len(rows) == 2:
+        return (
+            f"the system is singular: observed {name_rows(rows)} are linearly dependent, being "
+            "repeated, or too close for the kernel to tell apart; merge them or add noise"
+        )
+    return (
+        f"the system is numerically singular (ill-conditioned): observed {name_rows(rows)} are "
+        "linearly dependent, or nearly so under this kernel; drop redundant rows, add noise, or "
+        "use a shorter length or a rougher kernel"
+    )
