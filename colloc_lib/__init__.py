@@ -1,8 +1,30 @@
 """The library behind *Learning by Collocation*."""
 
 from colloc_lib import datasets
+from colloc_lib.functionals import (
+    Functionals,
+    average,
+    derivative,
+    integral,
+    laplacian,
+    stack,
+    value,
+)
 from colloc_lib.lda import LDA, fit_lda
 from colloc_lib.path import PenalizedPath
 from colloc_lib.spline_basis import SplineBasis
 
-__all__ = ["LDA", "PenalizedPath", "SplineBasis", "datasets", "fit_lda"]
+__all__ = [
+    "Functionals",
+    "LDA",
+    "PenalizedPath",
+    "SplineBasis",
+    "average",
+    "datasets",
+    "derivative",
+    "fit_lda",
+    "integral",
+    "laplacian",
+    "stack",
+    "value",
+]
