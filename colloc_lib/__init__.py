@@ -10,12 +10,14 @@ from colloc_lib.functionals import (
     stack,
     value,
 )
+from colloc_lib.kernels import Kernel
 from colloc_lib.lda import LDA, fit_lda
 from colloc_lib.path import PenalizedPath
 from colloc_lib.spline_basis import SplineBasis
 
 __all__ = [
     "Functionals",
+    "Kernel",
     "LDA",
     "PenalizedPath",
     "SplineBasis",
