@@ -14,12 +14,16 @@ from colloc_lib.kernels import Kernel
 from colloc_lib.lda import LDA, fit_lda
 from colloc_lib.path import PenalizedPath
 from colloc_lib.spline_basis import SplineBasis
+from colloc_lib.stationary import Gaussian, Matern, Spherical
 
 __all__ = [
     "Functionals",
+    "Gaussian",
     "Kernel",
     "LDA",
+    "Matern",
     "PenalizedPath",
+    "Spherical",
     "SplineBasis",
     "average",
     "datasets",
