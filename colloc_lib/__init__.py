@@ -1,6 +1,7 @@
 """The library behind *Learning by Collocation*."""
 
 from colloc_lib import datasets
+from colloc_lib.brownian import Brownian, IntegratedBrownian
 from colloc_lib.functionals import (
     Functionals,
     average,
@@ -17,8 +18,10 @@ from colloc_lib.spline_basis import SplineBasis
 from colloc_lib.stationary import Gaussian, Matern, Spherical
 
 __all__ = [
+    "Brownian",
     "Functionals",
     "Gaussian",
+    "IntegratedBrownian",
     "Kernel",
     "LDA",
     "Matern",
