@@ -2,6 +2,7 @@
 
 from colloc_lib import datasets
 from colloc_lib.brownian import Brownian, IntegratedBrownian
+from colloc_lib.collocation import CollocationModel, collocate
 from colloc_lib.functionals import (
     Functionals,
     average,
@@ -19,6 +20,7 @@ from colloc_lib.stationary import Gaussian, Matern, Spherical
 
 __all__ = [
     "Brownian",
+    "CollocationModel",
     "Functionals",
     "Gaussian",
     "IntegratedBrownian",
@@ -29,6 +31,7 @@ __all__ = [
     "Spherical",
     "SplineBasis",
     "average",
+    "collocate",
     "datasets",
     "derivative",
     "fit_lda",
