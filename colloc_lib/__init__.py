@@ -15,6 +15,7 @@ from colloc_lib.functionals import (
 from colloc_lib.kernels import Kernel
 from colloc_lib.lda import LDA, fit_lda
 from colloc_lib.path import PenalizedPath
+from colloc_lib.sampling import sample
 from colloc_lib.spline_basis import SplineBasis
 from colloc_lib.stationary import Gaussian, Matern, Spherical
 
@@ -37,6 +38,7 @@ __all__ = [
     "fit_lda",
     "integral",
     "laplacian",
+    "sample",
     "stack",
     "value",
 ]
