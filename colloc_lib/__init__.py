@@ -3,6 +3,7 @@
 from colloc_lib import datasets
 from colloc_lib.brownian import Brownian, IntegratedBrownian
 from colloc_lib.collocation import CollocationModel, collocate
+from colloc_lib.empirical import empirical_covariance
 from colloc_lib.functionals import (
     Functionals,
     average,
@@ -35,6 +36,7 @@ __all__ = [
     "collocate",
     "datasets",
     "derivative",
+    "empirical_covariance",
     "fit_lda",
     "integral",
     "laplacian",
