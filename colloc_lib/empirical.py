@@ -1,0 +1,80 @@
+"""Read the covariance off one realisation, by averaging over pairs of sites."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.distance import cdist
+
+from colloc_lib.checks import Array, as_number, as_table, as_vector, row_blocks
+
+MOST_SITES, MOST_BINS = 200_000, 10_000
+
+
+class EmpiricalCovariance(NamedTuple):
+    """For each bin that holds a pair: their mean distance, mean product and number."""
+
+    distance: Array
+    covariance: Array
+    pairs: NDArray[np.int64]
+
+
+def empirical_covariance(
+    sites: ArrayLike, values: ArrayLike, bins: int = 15, max_distance: float | None = None
+) -> EmpiricalCovariance:
+    """Average the products of deviations from the mean over pairs at like distances.
+
+    The result is a picture of the covariance and not itself a valid kernel. Time grows as the
+    number of pairs, and memory as the number of sites, of which there may be 200,000.
+
+    Parameters
+    ----------
+    sites
+        Points, of shape (n,) or (n, d), with every coordinate in the same unit.
+    values
+        One value for each site.
+    bins
+        The number of equal intervals of distance. Each includes its upper end.
+    max_distance
+        Where the last bin ends; by default, half the diagonal of the box around the sites.
+
+    Returns
+    -------
+    EmpiricalCovariance
+        Arrays ``distance``, ``covariance`` and ``pairs``. Entry 0 pairs each row with itself, so
+        it is the sample variance, noise included. The bins follow, without the empty ones.
+
+    Examples
+    --------
+    >>> binned = empirical_covariance([0, 1, 2, 3], [1, -1, 1, -1], bins=2, max_distance=2)
+    >>> binned.distance, binned.covariance, binned.pairs
+    (array([0., 1., 2.]), array([ 1., -1.,  1.]), array([4, 3, 2]))
+    """
+    sites = as_table("sites", sites)
+    n = len(sites)
+    values = as_vector("values", values, n)
+    if not 2 <= n <= MOST_SITES:
+        raise ValueError(f"sites has {n} rows; give at least 2 and at most {MOST_SITES:,}")
+    if not isinstance(bins, int | np.integer) or not 1 <= bins <= MOST_BINS:
+        raise ValueError(f"bins is {bins!r}; give a whole number from 1 to {MOST_BINS:,}")
+    if max_distance is None:
+        max_distance = float(np.hypot.reduce(np.ptp(sites, axis=0))) / 2
+        if max_distance == 0:
+            raise ValueError("sites are all the same point; give at least two distinct sites")
+    elif (max_distance := as_number("max_distance", max_distance)) <= 0:
+        raise ValueError(f"max_distance is {max_distance}; give a positive distance")
+
+    width = max_distance / bins
+    sites, deviations = (sites - sites.min(axis=0)) / width, values - values.mean()
+    totals = np.zeros((3, bins + 1))  # The last column collects the pairs that are not wanted.
+    for rows in row_blocks(n, n):
+        distance = cdist(sites[rows], sites[rows.start :])
+        distance[np.tril_indices(len(distance))] = bins + 1
+        # On a grid many distances fall on an edge, where rounding must not pick their bin.
+        index = np.clip(distance - 1e-6, 0, bins).astype(np.intp).ravel()
+        products = np.outer(deviations[rows], deviations[rows.start :])
+        for total, weights in zip(totals, [distance.ravel(), products.ravel(), None]):
+            total += np.bincount(index, weights, minlength=bins + 1)
+    totals = np.column_stack([[0, deviations @ deviations, n], totals[:, :-1]])
+    distances, products, pairs = totals[:, totals[2] > 0]
+    return EmpiricalCovariance(width * distances / pairs, products / pairs, pairs.astype(np.int64))
