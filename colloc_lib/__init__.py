@@ -17,6 +17,7 @@ from colloc_lib.kernels import Kernel
 from colloc_lib.lda import LDA, fit_lda
 from colloc_lib.path import PenalizedPath
 from colloc_lib.sampling import sample
+from colloc_lib.spline import SplineFit, fit_spline
 from colloc_lib.spline_basis import SplineBasis
 from colloc_lib.stationary import Gaussian, Matern, Spherical
 
@@ -32,12 +33,14 @@ __all__ = [
     "PenalizedPath",
     "Spherical",
     "SplineBasis",
+    "SplineFit",
     "average",
     "collocate",
     "datasets",
     "derivative",
     "empirical_covariance",
     "fit_lda",
+    "fit_spline",
     "integral",
     "laplacian",
     "sample",
