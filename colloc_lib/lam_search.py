@@ -6,38 +6,43 @@ import numpy as np
 
 from colloc_lib.checks import Array
 
-# Each component of a fit shrinks like 1 / (1 + lam * gamma), which takes two decades to fall
-# from 0.9 to 0.1, so a valley of the score spans several steps of this grid.
-STEPS_PER_DECADE = 3
 TIE = 1e-12  # relative difference of scores that rounding alone can make
-LOG_TOLERANCE = 1e-3  # a valley is done when it is bracketed this tightly in log(lam)
 
 
-def minimize_score(score: Callable[[Array], Array], lam_min: float, lam_max: float) -> float:
+def minimize_score(
+    score: Callable[[Array], Array],
+    lam_min: float,
+    lam_max: float,
+    step: float = 1 / 3,
+    tolerance: float = 1e-3,
+) -> float:
     """The lam in [lam_min, lam_max] with the least score; of several that tie, the largest.
 
     `score` maps an array of lambdas to an array, which may hold inf. It is called once on a
-    logarithmic grid over the whole range, then a few times to refine all valleys together.
+    grid over the whole range, `step` decades apart, then a few times to narrow all valleys
+    together to a width of `tolerance` in log(lam). Each component of a fit shrinks like
+    1 / (1 + lam * gamma), which takes two decades to fall from 0.9 to 0.1, so a valley spans
+    several steps.
 
     >>> round(minimize_score(lambda lam: 1 + np.log(lam / 50) ** 2, 1e-6, 1e6), 3)
     50.0
     """
     ends = np.log([lam_min, lam_max])
-    steps = int(np.ceil(STEPS_PER_DECADE * (ends[1] - ends[0]) / np.log(10)))
+    steps = round((ends[1] - ends[0]) / np.log(10) / step)
     trials = np.linspace(ends[0], ends[1], max(steps, 2) + 1)
     logs, scores = np.empty(0), np.empty(0)
     while len(trials):
         scores = np.append(scores, score(np.clip(np.exp(trials), lam_min, lam_max)))
         logs, order = np.unique(np.append(logs, trials), return_index=True)
         scores = np.where(np.isfinite(scores), scores, np.inf)[order]
-        trials = np.setdiff1d(_next_trials(logs, scores), logs)
+        trials = np.setdiff1d(_next_trials(logs, scores, tolerance), logs)
     best = np.flatnonzero(scores <= scores.min() + TIE * abs(scores.min()))[-1]
     if best in (0, len(logs) - 1):
         return float(lam_max if best else lam_min)
     return float(np.exp(logs[best]))
 
 
-def _next_trials(logs: Array, scores: Array) -> Array:
+def _next_trials(logs: Array, scores: Array, tolerance: float) -> Array:
     """New values of log(lam) inside every valley that might still hold the least score."""
     least, trials = scores.min(), []
     if np.isinf(least):
@@ -47,7 +52,7 @@ def _next_trials(logs: Array, scores: Array) -> Array:
         bracket = slice(max(low - 1, 0), low + 2)
         t, s = logs[bracket], scores[bracket]
         gaps, rise = np.diff(t), s.max() - scores[low]
-        if t[-1] - t[0] < LOG_TOLERANCE or rise <= TIE * abs(least):
+        if t[-1] - t[0] < tolerance or rise <= TIE * abs(least):
             continue
         # A convex valley cannot dip below the line through its low point and either wall.
         if scores[low] - rise * gaps.max() / gaps.min() > least:

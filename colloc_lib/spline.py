@@ -1,0 +1,177 @@
+"""The cubic smoothing spline, with error bars, in time and memory proportional to n."""
+
+import math
+from operator import itemgetter
+from typing import Literal, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from colloc_lib.checks import Array, as_number, as_vector, check_choice, name_rows, row_blocks
+from colloc_lib.spline_data import SplineData
+from colloc_lib.spline_lam import lam_by_df, lam_by_score
+from colloc_lib.spline_state import Estimate, cross, fuse, observe
+from colloc_lib.spline_sweep import sweep
+
+MAX_ROWS = 20_000_000
+
+
+class SplineFit:
+    r"""A smoothing spline, as :func:`fit_spline` returns it.
+
+    Attributes
+    ----------
+    lam : float
+        The smoothing parameter, in the units of the data.
+    df : float
+        Degrees of freedom: the trace of the hat matrix.
+    loo : float
+        :math:`\sum_i w_i e_i^2` for the leave-one-out errors :math:`e_i`. One row is left out at
+        a time, and rows tied with it stay.
+    gcv : float
+        :math:`n \sum_i w_i r_i^2 / (n - \mathrm{df})^2` for the residuals :math:`r_i` and the
+        :math:`n` rows of positive weight; at ``lam=0``, its limit.
+    """
+
+    def __init__(self, data: SplineData, lam: float, own_lam: float) -> None:
+        # Past this range the fit no longer changes, to the last digit.
+        n, (least, most) = len(data.y), data.lam_range(1e20)
+        self._data, self._lam, self._own_lam = data, min(max(own_lam, least), most), own_lam
+        parts = sweep(data.gaps, data.y, data.noise, np.array([self._lam]))
+        sides = np.empty((2, 5, n))
+        for rows, left, right in parts:
+            sides[:, :, None, rows] = left, right
+        self._left, self._right = Estimate(*sides[0]), Estimate(*sides[1])
+        self._scores = data.total(
+            (rows, self._left.each(itemgetter(rows)), self._right.each(itemgetter(rows)))
+            for rows in row_blocks(n, 8)
+        )
+        loss_unit = data.weight_unit * data.y_unit * data.y_unit
+        self.lam, self.df = lam, float(self._scores.df)
+        self.loo = float(self._scores.loo) * loss_unit
+        self.gcv = float(self._scores.gcv(n)) * loss_unit
+
+    def __repr__(self) -> str:
+        return f"SplineFit(lam={self.lam:.4g}, df={self.df:.4g}, loo={self.loo:.4g})"
+
+    @overload
+    def predict(self, x: ArrayLike, return_std: Literal[False] = False) -> Array: ...
+    @overload
+    def predict(self, x: ArrayLike, return_std: Literal[True]) -> tuple[Array, Array]: ...
+    def predict(self, x: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
+        r"""The spline at the points ``x``; beyond the data it is a straight line.
+
+        With ``return_std``, also the standard deviation of its error as an estimate of the
+        noise-free function: that of collocation with a linear trend, noise :math:`\sigma^2 / w_i`
+        and the integrated Brownian kernel times :math:`\sigma^2 / \lambda`, where
+        :math:`\sigma^2 = \sum_i w_i r_i^2 / (n - \mathrm{df})`. It assumes independent noise, and
+        takes :math:`\lambda` as known.
+        """
+        x, data = as_vector("x", x), self._data
+        if return_std and (self._scores.residual_df < 1 - 1e-9 or self._own_lam < self._lam):
+            raise ValueError(
+                "return_std needs an estimate of the noise, but the spline (nearly) interpolates: "
+                f"df is {self.df:.6g} with {len(data.y)} rows; give a larger lam or a smaller df"
+            )
+        mean, variance = np.empty((2, len(x)))
+        for block in row_blocks(len(x), 8):
+            inside = np.clip(x[block], data.x[0], data.x[-1])
+            beyond = (x[block] - inside) / data.span
+            mean[block], variance[block] = self._state(inside).value(beyond)
+            if return_std:
+                variance[block] += abs(beyond) ** 3 / (3 * self._own_lam)
+        mean = data.y_unit * mean + data.rise * ((x - data.x[0]) / data.span) + data.first
+        if not return_std:
+            return mean
+        return mean, data.y_unit * np.sqrt(variance * (self._scores.rss / self._scores.residual_df))
+
+    def _state(self, x: Array) -> Estimate:
+        """Bring what is known on each side to points within the data, and combine it."""
+        data, sides = self._data, []
+        after = np.maximum(np.searchsorted(data.x, x), 1)
+        for side, rows in (self._left, after - 1), (self._right, after):
+            known = observe(side.each(itemgetter(rows)), data.y[rows], data.noise[rows])[0]
+            sides.append(cross(known, (x - data.x[rows]) / data.span, self._lam))
+        return fuse(*sides)
+
+
+def fit_spline(
+    x: ArrayLike,
+    y: ArrayLike,
+    weights: ArrayLike | None = None,
+    lam: float | None = None,
+    df: float | None = None,
+    criterion: str = "loo",
+) -> SplineFit:
+    r"""Minimise :math:`\sum_i w_i (y_i - f(x_i))^2 + \lambda \int f''^2` over all functions.
+
+    Time and memory are :math:`O(n)` for each :math:`\lambda` tried, after sorting.
+
+    Parameters
+    ----------
+    x, y : array_like, shape (n,)
+        The data, in any order, up to 20 million rows. ``x`` may have ties, but needs three
+        distinct values.
+    weights : array_like, shape (n,), optional
+        Inversely proportional to the noise variances; 1 by default. A row of zero weight is
+        ignored, and a positive weight counts as at least 1e-80 of the largest.
+    lam : float, optional
+        From 0, which interpolates, to ``inf``, which gives the least-squares line.
+    df : float, optional
+        Instead of ``lam``: the degrees of freedom, from 2 to the number of distinct ``x``.
+    criterion : {"loo", "gcv"}
+        The score that chooses ``lam`` when neither ``lam`` nor ``df`` is given. Both assume
+        independent noise: they take correlated noise for signal, and follow it.
+
+    Returns
+    -------
+    SplineFit
+
+    Examples
+    --------
+    >>> x, y = [0, 1, 2, 3, 4, 5], [0.1, 0.7, 1.1, 0.1, -0.6, -1.1]
+    >>> fit = fit_spline(x, y, df=4)
+    >>> round(fit.df, 6), round(fit.lam, 3)
+    (4.0, 0.186)
+    >>> mean, std = fit.predict([2.5, 7.0], return_std=True)
+    >>> mean.round(2), std.round(2)
+    (array([ 0.59, -2.39]), array([0.2 , 1.6]))
+    """
+    check_choice("criterion", criterion, ["loo", "gcv"])
+    if lam is not None and df is not None:
+        raise ValueError("lam and df both set the amount of smoothing; give one of them")
+    if lam is not None and not (isinstance(lam, float) and lam == np.inf):
+        lam = as_number("lam", lam)
+        if lam < 0:
+            raise ValueError(f"lam is negative ({lam:g}); give 0 or more")
+    data = SplineData(*_weighted_rows(x, y, weights))
+    unit = [data.weight_unit, data.span, data.span, data.span]
+    if lam is not None:
+        own_lam = float(lam)
+        for factor in unit:
+            own_lam /= factor
+        return SplineFit(data, float(lam), own_lam)
+    own_lam = lam_by_score(data, criterion) if df is None else lam_by_df(data, as_number("df", df))
+    return SplineFit(data, math.prod(unit, start=own_lam), own_lam)
+
+
+def _weighted_rows(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> tuple[Array, ...]:
+    """The rows of positive weight, checked."""
+    x = as_vector("x", x)
+    if len(x) > MAX_ROWS:
+        raise ValueError(
+            f"x has {len(x):,} rows, over the limit of {MAX_ROWS:,}; average neighbouring rows "
+            "and pass their counts as weights"
+        )
+    y = as_vector("y", y, len(x))
+    weights = np.ones(len(x)) if weights is None else as_vector("weights", weights, len(x))
+    if np.any(weights < 0):
+        rows = name_rows(np.flatnonzero(weights < 0))
+        raise ValueError(f"weights is negative in {rows}; give 0 to ignore a row")
+    x, y, weights = (column[weights > 0] for column in (x, y, weights))
+    if not (len(x) and np.any((x.min() < x) & (x < x.max()))):
+        raise ValueError(
+            "x has fewer than three distinct values of positive weight, too few to show a bend; "
+            "give more points, or fit a straight line"
+        )
+    return x, y, weights
