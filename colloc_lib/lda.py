@@ -203,8 +203,8 @@ def fit_lda(
     Notes
     -----
     The cost is :math:`O(n d \min(n, d))`. Both :math:`K` and :math:`\min(n, d)` are limited to
-    10,000. A direction counts as having no spread when its spread is below 1e-13 standard
-    deviations of the features, or within a few roundings (in double precision) of their values.
+    10,000. A direction counts as having no spread when its spread is below about 1e-13
+    standard deviations of the features, or a few double-precision roundings of their values.
 
     Examples
     --------

@@ -80,6 +80,18 @@ def remeasure_thin_axes(
     return lengths, turn.T
 
 
+def check_means_agree(gaps: Array, spreads: Array, blur: Array, real: NDArray[np.bool_]) -> None:
+    """Refuse gaps between means, beyond the ``blur`` of rounding, on axes with no real spread."""
+    # Rounding tilts such an axis, so a long gap in the other directions leaks into it a little.
+    distance = np.linalg.norm(gaps[:, real] / spreads[real], axis=1, keepdims=True)
+    if np.any(np.abs(gaps[:, ~real]) > blur[~real] * (2 + distance)):
+        raise ValueError(
+            "the classes differ in a direction in which x has no spread within classes, so the "
+            "pooled covariance is singular there (too few rows for the features, or a feature "
+            "that gives the label away); pass shrinkage=0.1, say"
+        )
+
+
 class Whitening:
     """The map ``x @ matrix`` that gives the pooled covariance unit variance on its range.
 
@@ -88,6 +100,7 @@ class Whitening:
     """
 
     def __init__(self, x: Array, codes: NDArray[np.intp], shrinkage: float) -> None:
+        # Standardise the features, and set aside those that vary by rounding alone.
         residuals = Residuals(x, codes)
         means, freedom = residuals.means, len(x) - len(residuals.means)
         if wide := len(x) < x.shape[1]:
@@ -98,7 +111,9 @@ class Whitening:
             squares = np.diag(gram)
         within = np.sqrt(squares / freedom) * residuals.unit
         between = column_norms(means - means.mean(axis=0)) / np.sqrt(len(means))
-        self.rounding = EPSILON * (np.abs(means + x[0]).max(axis=0) + 16 * within)
+        # Storing a value rounds it in proportion to its size, and summing n of them adds more.
+        size = np.abs(means + x[0]).max(axis=0)
+        self.rounding = EPSILON * (size + (16 + np.sqrt(len(x))) * within)
         flat = within <= 2 * self.rounding
         self.varying = varying = ~flat | (between > 2 * self.rounding)
         if not varying.any():
@@ -124,19 +139,12 @@ class Whitening:
                 lengths, turn = remeasure_thin_axes(residuals, squares, unscaled, thin)
                 axes = axes @ turn
 
+        # Shrink, and keep the axes whose spread is more than rounding could have made.
         spreads = np.sqrt((1 - shrinkage) * lengths**2 + shrinkage)
         blur = THINNEST + 2 * column_norms(axes * (self.rounding[varying] / scale)[:, None])
         real = spreads > (THINNEST if shrinkage else blur)
         if not real.all():
-            # Rounding tilts an axis without spread, so distant means leak into it a little.
-            gaps = gaps @ axes
-            distance = np.linalg.norm(gaps[:, real] / spreads[real], axis=1, keepdims=True)
-            if np.any(np.abs(gaps[:, ~real]) > blur[~real] * (2 + distance)):
-                raise ValueError(
-                    "the classes differ in a direction in which x has no spread within classes, "
-                    "so the pooled covariance is singular there (too few rows for the features, "
-                    "or a feature that gives the label away); pass shrinkage=0.1, say"
-                )
+            check_means_agree(gaps @ axes, spreads, blur, real)
         self.axes, self.shrinkage = axes[:, real], shrinkage
         self.matrix = np.zeros((x.shape[1], self.axes.shape[1]))
         self.matrix[varying] = self.axes / spreads[real] / scale[:, None]
