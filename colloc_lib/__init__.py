@@ -4,6 +4,7 @@ from colloc_lib import datasets
 from colloc_lib.brownian import Brownian, IntegratedBrownian
 from colloc_lib.collocation import CollocationModel, collocate
 from colloc_lib.empirical import empirical_covariance
+from colloc_lib.fitting import fit_collocation
 from colloc_lib.functionals import (
     Functionals,
     average,
@@ -39,6 +40,7 @@ __all__ = [
     "datasets",
     "derivative",
     "empirical_covariance",
+    "fit_collocation",
     "fit_lda",
     "fit_spline",
     "integral",
