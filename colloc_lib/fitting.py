@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from colloc_lib.ascent import Position, climb
 from colloc_lib.checks import Array, check_choice
-from colloc_lib.collocation import CollocationModel, Target, as_noise, as_observations, collocate
+from colloc_lib.collocation import CollocationModel, Target, _as_noise, as_observations, collocate
 from colloc_lib.kernels import Kernel
 from colloc_lib.likelihood import WALL, Likelihood, family_member
 from colloc_lib.starts import LONGEST, search_region
@@ -69,7 +69,7 @@ def fit_collocation(
         raise ValueError(f"kernel is a sum, {kernel!r}; give one family, such as Matern(2.5)")
     if isinstance(noise, str):
         check_choice("noise", noise, ["fit"])
-    given = None if isinstance(noise, str) else as_noise(noise, len(values))
+    given = None if isinstance(noise, str) else _as_noise(noise, len(values))
     basis = Trend(trend, observed)
     variation, unit = _variation(values, basis.basis, trend)
     scaled_noise = None if given is None else np.full(len(values), given / unit / unit)
