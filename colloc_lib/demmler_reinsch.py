@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from colloc_lib.checks import Array
-from colloc_lib.penalty import AMBIGUOUS, EPS, SplitPenalty
+from colloc_lib.penalty import EPS, SplitPenalty
 
 OUT_OF_RANGE = "design, penalty or y is too large or too small to square; change its units"
 
@@ -42,7 +42,7 @@ def find_modes(design: Array, penalty: SplitPenalty, y: Array) -> Modes:
     free, nullity = penalty.free, penalty.free.shape[1]
     sizes = np.linalg.norm(np.linalg.norm(small, axis=0)[:, None] * free, axis=0)
     seen = np.linalg.svdvals(small @ free / np.where(sizes > 0, sizes, 1))
-    if np.count_nonzero(seen > 1e-13) < nullity:
+    if np.count_nonzero(seen > 1e-13 + 30 * penalty.error) < nullity:
         raise ValueError(
             "design and penalty share a null space, so the coefficients are undetermined; "
             "drop or penalise the redundant columns, or add rows"
@@ -53,8 +53,6 @@ def find_modes(design: Array, penalty: SplitPenalty, y: Array) -> Modes:
     left, singular, right = _graded_svd(charged[nullity:])
     if ((singular > 1e140) | (singular < 1e-140)).any() or np.abs(y).max(initial=0) > 1e140:
         raise ValueError(OUT_OF_RANGE)
-    if np.linalg.norm(penalty.doubt @ to_free) * singular.max(initial=0) > 1e-2:
-        raise ValueError(AMBIGUOUS)
     rotation[:, nullity:] = rotation[:, nullity:] @ left
     values = tall @ (mix @ rotation)
     free_coef, free_values = free @ to_free, values[:, :nullity]

@@ -74,7 +74,7 @@ class PenalizedPath:
             raise ValueError(
                 f"penalty has shape {penalty.shape}; give {(p, p)}, to match the columns of design"
             )
-        split = split_penalty(penalty, null_space)
+        split = split_penalty(penalty, null_space, design)
         self._nullity = split.free.shape[1]
         self._modes = find_modes(design, split, y)
         self._loo = LeaveOneOut(self._modes, design, split, y)

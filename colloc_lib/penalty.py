@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 
 from colloc_lib.checks import Array, as_table
@@ -13,8 +13,7 @@ AMBIGUOUS = (
     "rounding hides which directions the penalty leaves free; pass its null space as null_space "
     "(for splines, basis.null_space())"
 )
-INDEFINITE = "penalty is indefinite, so some coefficients cost less than nothing; give a positive \
-semidefinite matrix"
+INDEFINITE = "penalty is indefinite (an eigenvalue is negative); make it positive semidefinite"
 
 
 class SplitPenalty(NamedTuple):
@@ -22,10 +21,10 @@ class SplitPenalty(NamedTuple):
 
     free: Array
     charged: Array
-    doubt: Array  # rounding could hide a penalty of |doubt @ a|^2 on the free part
+    error: float = EPS  # the likely relative error of `free`
 
 
-def split_penalty(penalty: Array, null_space: ArrayLike | None) -> SplitPenalty:
+def split_penalty(penalty: Array, null_space: ArrayLike | None, design: Array) -> SplitPenalty:
     """Check a penalty and split it, on a unit diagonal so that units play no part."""
     p, diagonal = len(penalty), np.diag(penalty)
     scale = np.sqrt(np.where(diagonal == 0, 1, np.abs(diagonal)))
@@ -38,22 +37,29 @@ def split_penalty(penalty: Array, null_space: ArrayLike | None) -> SplitPenalty:
     unit = (unit + unit.T) / 2
     is_diagonal = np.count_nonzero(unit) == np.count_nonzero(diagonal)
     if null_space is None and is_diagonal:
-        axes = np.diag(1 / scale)
-        return SplitPenalty(
-            axes[:, diagonal == 0], axes[:, diagonal > 0], np.zeros((0, p))[:, diagonal == 0]
-        )
+        free, charged = (np.diag(1 / scale)[:, part] for part in (diagonal == 0, diagonal > 0))
+        return SplitPenalty(free, charged)
 
     null = _find_null(unit, scale) if null_space is None else _check_null(unit, scale, null_space)
-    doubt = np.sqrt(EPS) * null[(diagonal > 0) & (null_space is None)]
-    # With one coefficient held at zero for each free direction, the penalty is definite.
-    kept = np.sort(linalg.qr(null.T, pivoting=True, mode="r")[1][null.shape[1] :])
+    norms = np.clip(np.sqrt(np.einsum("ij,ij->j", design, design)), 1e-140, 1e140)
+    # With one coefficient held at zero for each free direction, the penalty is definite. Holding
+    # large columns and sorting the rest keeps them from swamping the small ones.
+    sizes = norms / scale
+    preference = (sizes / sizes.max()) ** 0.25 + 1e-6
+    held = linalg.qr(null.T * preference, pivoting=True, mode="r")[1][: null.shape[1]]
+    kept = np.setdiff1d(np.argsort(sizes), held, assume_unique=True)
     charged = np.zeros((p, len(kept)))
     charged[kept] = _inverse_root(unit[np.ix_(kept, kept)])
-    return SplitPenalty(null / scale[:, None], charged / scale[:, None], doubt)
+    error = EPS
+    if null_space is None:
+        null, error = _refine_null(unit, scale, sizes, held, charged)
+    # Elimination keeps a large column from swamping more than one free direction.
+    free = linalg.lu(sizes[:, None] * null, permute_l=True)[0] / norms[:, None]
+    return SplitPenalty(free, charged / scale[:, None], error)
 
 
 def _find_null(unit: Array, scale: Array) -> Array:
-    """A basis of the null space, if the eigenvalues show it beyond doubt."""
+    """A rough basis of the null space, if the eigenvalues show it beyond doubt."""
     used = np.diag(unit) > 0
     values, vectors = np.linalg.eigh(unit[np.ix_(used, used)])
     values /= values[-1]
@@ -64,12 +70,30 @@ def _find_null(unit: Array, scale: Array) -> Array:
         raise ValueError(AMBIGUOUS)
     null = np.zeros((len(unit), zero.sum()))
     null[used] = vectors[:, zero]
-    # Most penalties leave equal coefficients free. An eigenvector has that direction to a few
-    # digits only, and a large offset in y would leak through the error.
-    equal = scale * used / np.linalg.norm(scale * used)
-    if zero.any() and (np.abs(unit @ equal) <= 16 * EPS * np.abs(unit) @ equal).all():
-        null = np.column_stack([equal, null @ linalg.null_space([equal @ null])])
     return np.column_stack([null, np.eye(len(unit))[:, ~used]])
+
+
+def _refine_null(
+    unit: Array, scale: Array, sizes: Array, held: NDArray[np.intp], charged: Array
+) -> tuple[Array, float]:
+    """Move each held coefficient and let the rest relax: small entries come out right this way."""
+    inverse = charged @ charged.T
+    null = -inverse @ unit[:, held]
+    null[held] = np.eye(len(held))
+    forces = abs(unit) @ abs(null)
+    # Eigenvalues miss two things, both seen with tight clusters of knots: a weak link that does
+    # resist the move, and a move that rounding in the penalty has bent.
+    resisted = abs(null.T @ unit @ null) > 1e-13 * abs(null.T) @ forces
+    bend = sizes @ np.sqrt(inverse**2 @ forces**2) / (sizes @ abs(null))
+    error = EPS * bend.max(initial=1)
+    if resisted.any() or error > 1e-6:
+        raise ValueError(AMBIGUOUS)
+    # Most penalties leave equal coefficients free. Have that direction exactly, or a large offset
+    # in y would leak through its error.
+    equal = scale * np.diag(unit).round()
+    if equal[held].any() and (abs(unit @ equal) <= 16 * EPS * abs(unit) @ equal).all():
+        null = np.column_stack([equal, np.delete(null, equal[held].argmax(), axis=1)])
+    return null, error
 
 
 def _check_null(unit: Array, scale: Array, null_space: ArrayLike) -> Array:
