@@ -1,5 +1,6 @@
 """Turn class labels and their prior probabilities into arrays, or say what is wrong."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,18 +22,20 @@ def is_missing(label: Any) -> bool:
 
 def encode_labels(labels: Any, length: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted distinct labels, and the position among them of each row's label."""
-    array = np.asarray(labels)
-    if array.dtype.kind in "US" and not isinstance(labels, np.ndarray):
-        array = np.asarray(labels, dtype=object)  # or a NaN among strings would become "nan"
+    # Left to guess, NumPy would turn a NaN among strings into "nan", and round huge integers.
+    array = np.asarray(labels, dtype=object if isinstance(labels, list | tuple) else None)
     if array.shape not in [(length,), (length, 1)]:
         raise ValueError(f"labels has shape {array.shape}; give one for each of x's {length} rows")
     array = array.ravel()
-    if array.dtype.kind in "OT":
-        distinct = set(array.tolist())
-        incomplete = any(map(is_missing, distinct))
-        missing = np.array([is_missing(label) for label in array] if incomplete else False)
-    else:
-        missing = array != array
+    try:
+        if array.dtype.kind in "OT":
+            distinct = set(array.tolist())
+            incomplete = any(map(is_missing, distinct))
+            missing = np.array([is_missing(label) for label in array] if incomplete else False)
+        else:
+            missing = array != array
+    except TypeError:
+        raise ValueError("labels holds lists or the like; give numbers or strings") from None
     missing = missing | np.ravel(np.ma.getmask(labels) if np.ma.isMA(labels) else False)
     if missing.any():
         rows = name_rows(np.flatnonzero(missing))
@@ -44,17 +47,24 @@ def encode_labels(labels: Any, length: int) -> tuple[NDArray[Any], NDArray[np.in
         classes = np.unique(array)
         return classes, np.searchsorted(classes, array)
     try:
-        position = {label: code for code, label in enumerate(sorted(distinct))}
+        ordered = sorted(distinct)
     except TypeError:
         raise ValueError("labels cannot be sorted; give all numbers or all strings") from None
-    return np.array(list(position)), np.fromiter(map(position.get, array), np.intp, length)
+    plain = all(map(np.isscalar, ordered)) and np.array(ordered).tolist() == ordered
+    classes = np.array(ordered) if plain else np.fromiter(ordered, object)
+    position = {label: code for code, label in enumerate(ordered)}
+    return classes, np.fromiter(map(position.get, array), np.intp, length)
 
 
 def as_priors(priors: Any, classes: NDArray[Any]) -> Array:
     """Positive probabilities in the order of the classes."""
-    # A dict or a pandas Series that names the classes may list them in any order.
-    if hasattr(priors, "keys") and set(priors.keys()) == set(classes):
-        priors = [priors[label] for label in classes]
+    # A dict or a pandas Series names the classes, unless its keys merely count the entries.
+    if hasattr(priors, "keys"):
+        keys = list(priors.keys())
+        if len(keys) == len(classes) and set(keys) == set(classes):
+            priors = [priors[label] for label in classes]
+        elif isinstance(priors, Mapping) or keys != list(range(len(keys))):
+            raise ValueError(f"priors has the keys {keys}; give one for each class, {classes}")
     vector = as_vector("priors", priors)
     if len(vector) != len(classes) or vector.min() <= 0 or abs(vector.sum() - 1) > 1e-6:
         raise ValueError(

@@ -204,7 +204,8 @@ def fit_lda(
     -----
     The cost is :math:`O(n d \min(n, d))`. Both :math:`K` and :math:`\min(n, d)` are limited to
     10,000. A direction counts as having no spread when its spread is below about 1e-13
-    standard deviations of the features, or a few double-precision roundings of their values.
+    standard deviations of the features, or a few roundings of their values in the precision
+    in which they came.
 
     Examples
     --------
@@ -233,4 +234,10 @@ def fit_lda(
     if not 0 <= shrinkage <= 1:
         raise ValueError(f"shrinkage is {shrinkage}; give a number from 0 to 1")
     priors = np.bincount(codes) / len(codes) if priors is None else as_priors(priors, classes)
-    return LDA(classes, priors, Whitening(table, codes, shrinkage), column_names(x))
+    dtypes = np.ravel(getattr(x, "dtypes", getattr(x, "dtype", float)))
+    single = [dtype == np.float32 for dtype in dtypes]
+    try:
+        with np.errstate(over="raise"):
+            return LDA(classes, priors, Whitening(table, codes, shrinkage, single), column_names(x))
+    except FloatingPointError:
+        raise ValueError("x is so large or small that the fit overflows; rescale it") from None

@@ -10,6 +10,7 @@ from scipy import linalg, sparse
 from colloc_lib.checks import Array, row_blocks
 
 EPSILON = float(np.finfo(float).eps)
+SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 THINNEST = 1e-13  # a spread below this, in standard deviations of the features, is rounding
 GRAM_CONDITION = 1e5  # up to here a Gram matrix gives its eigenvalues to eleven digits
 
@@ -96,10 +97,13 @@ class Whitening:
     """The map ``x @ matrix`` that gives the pooled covariance unit variance on its range.
 
     ``means`` are the whitened class means measured from ``origin``, and ``rounding`` is how far
-    rounding in the data may have moved each feature of a mean.
+    rounding in the data may have moved each feature of a mean. ``single`` marks the columns
+    that came in single precision.
     """
 
-    def __init__(self, x: Array, codes: NDArray[np.intp], shrinkage: float) -> None:
+    def __init__(
+        self, x: Array, codes: NDArray[np.intp], shrinkage: float, single: list[bool]
+    ) -> None:
         # Standardise the features, and set aside those that vary by rounding alone.
         residuals = Residuals(x, codes)
         means, freedom = residuals.means, len(x) - len(residuals.means)
@@ -114,6 +118,8 @@ class Whitening:
         # Storing a value rounds it in proportion to its size, and summing n of them adds more.
         size = np.abs(means + x[0]).max(axis=0)
         self.rounding = EPSILON * (size + (16 + np.sqrt(len(x))) * within)
+        # The cap keeps a coarse feature in play: only a far thinner combination is rounding.
+        self.rounding += single * np.minimum(SINGLE_EPSILON * (size + within), 1e-3 * within)
         flat = within <= 2 * self.rounding
         self.varying = varying = ~flat | (between > 2 * self.rounding)
         if not varying.any():

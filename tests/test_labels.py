@@ -21,13 +21,15 @@ WORDS = ["oak", "ash", "oak", "nan"]
         [3, 0, 3, 1],
         [1, -1, 1, -1],
         [10**12, 5, 5, 7],
+        [2**63, 2**63 + 1, -1, -1],
+        pd.Series([(1, "b"), (1, "a"), (0,), (1, "a")]),
         [0.5, 2.0, 0.5, 1.0],
         [True, False, True, True],
     ],
 )
 def test_codes_point_into_the_sorted_classes(labels):
     classes, codes = encode_labels(labels, 4)
-    plain = np.asarray(labels).ravel().tolist()
+    plain = np.asarray(labels, dtype=object).ravel().tolist()
     assert classes.tolist() == sorted(set(plain))
     assert classes[codes].tolist() == plain
 
@@ -52,7 +54,13 @@ def test_missing_label_is_refused_by_row(labels):
 
 
 @pytest.mark.parametrize(
-    "labels, message", [([1, "1", 2], "cannot be sorted"), ([0, 1], "shape"), (np.eye(3), "shape")]
+    "labels, message",
+    [
+        ([1, "1", 2], "cannot be sorted"),
+        ([0, 1], "shape"),
+        (np.eye(3), "shape"),
+        ([[0], [0, 1], [2]], "holds lists"),
+    ],
 )
 def test_malformed_labels_are_refused(labels, message):
     with pytest.raises(ValueError, match=message):
@@ -60,13 +68,27 @@ def test_malformed_labels_are_refused(labels, message):
 
 
 @pytest.mark.parametrize(
-    "priors", [[0.25, 0.75], {"b": 0.75, "a": 0.25}, pd.Series([*"babb"]).value_counts(True)]
+    "priors",
+    [
+        [0.25, 0.75],
+        {"b": 0.75, "a": 0.25},
+        pd.Series([*"babb"]).value_counts(True),
+        pd.Series([0.25, 0.75]),
+    ],
 )
 def test_priors_follow_the_order_of_the_classes(priors):
     assert as_priors(priors, np.array(["a", "b"])).tolist() == [0.25, 0.75]
 
 
-@pytest.mark.parametrize("priors", [[1], [0.5, 0.6], [0, 1], [-1, 2], [np.nan, 1], {"a": 1}])
+@pytest.mark.parametrize("priors", [[1], [0.5, 0.6], [0, 1], [-1, 2], [np.nan, 1]])
 def test_bad_priors_are_refused(priors):
     with pytest.raises(ValueError, match="priors"):
+        as_priors(priors, np.array(["a", "b"]))
+
+
+@pytest.mark.parametrize(
+    "priors", [{"a": 1}, {0: 0.25, 1: 0.75}, pd.Series({"b": 0.75, "A": 0.25})]
+)
+def test_priors_that_misname_a_class_are_not_taken_in_order(priors):
+    with pytest.raises(ValueError, match="priors has the keys"):
         as_priors(priors, np.array(["a", "b"]))

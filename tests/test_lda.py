@@ -151,6 +151,20 @@ def test_redundant_columns_change_nothing(seed, offset, extra):
     assert_allclose(found, cl.fit_lda(x, labels).predict_proba(x), atol=1e-11 + 1e-13 * offset)
 
 
+@given(seeds, st.sampled_from([0, 100]))
+def test_single_precision_rounding_is_not_a_feature(seed, offset):
+    x, labels = clouds(seed, n=200)
+    x = (x + offset).astype(np.float32)
+    padded = np.c_[x, x.sum(axis=1)]
+    expected = cl.fit_lda(x.astype(float), labels).predict_proba(x)
+    for table in (padded, pd.DataFrame(padded).astype({0: float})):
+        assert_allclose(cl.fit_lda(table, labels).predict_proba(table), expected, atol=1e-3)
+
+
+def test_coarse_single_precision_features_are_kept():
+    assert assert_bayes((X + 4e6).astype(np.float32), LABELS, TARGET + 4e6).rank == 2
+
+
 @pytest.mark.parametrize("gap", [2.0**-8, 2.0**-20, 2.0**-30, 2.0**-38])
 def test_signal_in_a_thin_direction(gap):
     first = np.array([0, 1, 2, 3, 0.5, 1.5, 2.5, 3.5])
@@ -287,6 +301,8 @@ def test_no_rows_give_no_predictions():
         ([], [], {}, "fewer than two classes"),
         (np.ones((10, 2)), LABELS, {}, "every column of x is constant"),
         (np.where(X == 1.75, np.nan, X), LABELS, {}, "x has a missing.*row 1"),
+        (X * 3e307, LABELS, {}, "rescale"),
+        (X * 1e-310, LABELS, {}, "rescale"),
         (X, LABELS, {"shrinkage": -0.1}, "shrinkage"),
         (X, LABELS, {"shrinkage": 1.1}, "shrinkage"),
         (X, LABELS, {"shrinkage": "auto"}, "shrinkage"),
