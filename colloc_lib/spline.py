@@ -1,6 +1,5 @@
 """The cubic smoothing spline, with error bars, in time and memory proportional to n."""
 
-import math
 from operator import itemgetter
 from typing import Literal, overload
 
@@ -80,7 +79,7 @@ class SplineFit:
             mean[block], variance[block] = self._state(inside).value(beyond)
             if return_std:
                 variance[block] += abs(beyond) ** 3 / (3 * self._own_lam)
-        mean = data.y_unit * mean + data.rise * ((x - data.x[0]) / data.span) + data.first
+        mean = data.centre + data.y_unit * mean
         if not return_std:
             return mean
         return mean, data.y_unit * np.sqrt(variance * (self._scores.rss / self._scores.residual_df))
@@ -132,10 +131,10 @@ def fit_spline(
     >>> x, y = [0, 1, 2, 3, 4, 5], [0.1, 0.7, 1.1, 0.1, -0.6, -1.1]
     >>> fit = fit_spline(x, y, df=4)
     >>> round(fit.df, 6), round(fit.lam, 3)
-    (4.0, 0.186)
+    (4.0, 0.175)
     >>> mean, std = fit.predict([2.5, 7.0], return_std=True)
     >>> mean.round(2), std.round(2)
-    (array([ 0.59, -2.39]), array([0.2 , 1.6]))
+    (array([ 0.59, -2.29]), array([0.17, 1.28]))
     """
     check_choice("criterion", criterion, ["loo", "gcv"])
     if lam is not None and df is not None:
@@ -145,14 +144,16 @@ def fit_spline(
         if lam < 0:
             raise ValueError(f"lam is negative ({lam:g}); give 0 or more")
     data = SplineData(*_weighted_rows(x, y, weights))
-    unit = [data.weight_unit, data.span, data.span, data.span]
+    unit = data.weight_unit * data.span * data.span * data.span
+    if not 1e-270 < unit < 1e270:
+        raise ValueError(
+            f"x spans {data.span:g} and weights reach {data.weight_unit:g}, so lam, which scales "
+            "as weight * span^3, may not fit in a float; rescale x or weights"
+        )
     if lam is not None:
-        own_lam = float(lam)
-        for factor in unit:
-            own_lam /= factor
-        return SplineFit(data, float(lam), own_lam)
+        return SplineFit(data, float(lam), float(lam) / unit)
     own_lam = lam_by_score(data, criterion) if df is None else lam_by_df(data, as_number("df", df))
-    return SplineFit(data, math.prod(unit, start=own_lam), own_lam)
+    return SplineFit(data, own_lam * unit, own_lam)
 
 
 def _weighted_rows(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> tuple[Array, ...]:

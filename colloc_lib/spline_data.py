@@ -26,10 +26,7 @@ class Scores(NamedTuple):
 
 
 class SplineData:
-    """Sorted rows with x spanning 1, weights up to 1, and y less its least-squares line up to 1.
-
-    The fit reproduces lines, so taking one off changes nothing but the rounding errors.
-    """
+    """Sorted rows, rescaled so that x spans 1 and the weights and centred y reach 1."""
 
     def __init__(self, x: Array, y: Array, weights: Array) -> None:
         order = np.argsort(x)
@@ -38,16 +35,12 @@ class SplineData:
         self.gaps = np.diff(self.x, prepend=self.x[0]) / self.span
         self.weights = np.maximum(weights / self.weight_unit, LEAST_WEIGHT)
         self.noise = 1 / self.weights
-
-        # Unweighted, so that the line is tame even where a few rows hold all the weight.
-        position = (self.x - self.x[0]) / self.span
-        centred, mean = position - position.mean(), y.mean()
-        self.rise = np.sum(centred * (y - mean)) / np.sum(centred * centred)
-        self.first = mean - self.rise * position.mean()
-        rest = y - mean - self.rise * centred
-        self.y_unit = float(abs(rest).max()) or 1.0
-        self.y = rest / self.y_unit
-        self.is_line = abs(rest).max() <= 8 * np.finfo(float).eps * abs(y).max()
+        self.centre = float(np.median(y))
+        self.y_unit = float(abs(y - self.centre).max()) or abs(self.centre) or 1.0
+        self.y = (y - self.centre) / self.y_unit
+        # A sum of squared errors below this is rounding, as when the data lie on a line.
+        rounding = np.finfo(float).eps * (4 * abs(y) / self.y_unit + 4000 * abs(self.y))
+        self.least_loss = np.sum(self.weights * rounding**2)
 
         # The fit bends for lambdas between these two. The lower one is set by the roughest wiggle
         # on three neighbouring sites, the upper one by the smoothest bend of the whole span.

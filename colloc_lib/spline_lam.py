@@ -4,42 +4,40 @@ import numpy as np
 from scipy.optimize import brentq
 
 from colloc_lib.checks import Array
-from colloc_lib.lam_search import minimize_score
-from colloc_lib.spline_data import SplineData
+from colloc_lib.lam_search import add_trials, minimize_score, refine_valleys
+from colloc_lib.spline_data import Scores, SplineData
 
 MANY_ROWS = 10_000  # from here on, it pays to be sparing with lambdas
-STEP = 0.75  # decades between trials when there are many rows
 
 
 def lam_by_score(data: SplineData, criterion: str) -> float:
     """The lambda with the least "loo" or "gcv". Every trial uses all the rows."""
-    n, (lam_min, lam_max) = len(data.y), data.lam_range(1e5)
-    if data.is_line:  # all fits tie, and only rounding errors would tell them apart
-        return lam_max
+    n, (lam_min, lam_max) = len(data.y), data.lam_range(1e4)
 
-    def score_and_rss(lams: Array) -> tuple[Array, Array]:
-        scores = data.scores(lams)
-        return scores.loo if criterion == "loo" else n * scores.gcv(n), scores.rss
-
-    if n < MANY_ROWS:
-        return minimize_score(lambda lams: score_and_rss(lams)[0], lam_min, lam_max)
-
-    # Survey every fourth trial first, to drop the two ends of the range where nothing can win.
-    survey = lam_max / 10 ** np.arange(0, np.log10(lam_max / lam_min) + 4 * STEP, 4 * STEP)[::-1]
-    surveyed, rss = score_and_rss(survey)
-    # A score is never below the residual sum of squares, which only grows with lambda.
-    last = min(np.count_nonzero(rss <= surveyed.min()), len(survey) - 1)
-    # What it adds to that sum is the price of overfitting, here twice the best score by itself.
-    first = max(int(np.argmin(surveyed - rss > 2 * surveyed.min())) - 1, 0)
+    def pick(scores: Scores) -> Array:
+        return np.maximum(scores.loo if criterion == "loo" else n * scores.gcv(n), data.least_loss)
 
     def score(lams: Array) -> Array:
-        nearest = abs(np.log(lams[:, None] / survey)).argmin(axis=1)
-        scores, new = surveyed[nearest], abs(lams / survey[nearest] - 1) > 1e-9
-        if new.any():
-            scores[new] = score_and_rss(lams[new])[0]
-        return scores
+        return pick(data.scores(lams))
 
-    return minimize_score(score, survey[first], survey[last], STEP, tolerance=0.05)
+    if n < MANY_ROWS:
+        return minimize_score(score, lam_min, lam_max)
+
+    # With many rows a valley is several decades wide, as df grows only like lam^(-1/4), and one
+    # trial a decade finds it. Every third comes first, to rule out the two ends of the range.
+    lams = lam_max / 1e3 ** np.arange(np.log10(lam_max / lam_min) / 3 + 1)[::-1]
+    survey = data.scores(lams)
+    scores = pick(survey)
+    # A score is never below the residual sum of squares, which only grows with lambda.
+    last = np.count_nonzero(survey.rss <= scores.min())
+    # What it adds to that sum is the price of overfitting: too high, if twice the best score.
+    first = max(int(np.argmin(scores - survey.rss > 2 * scores.min())) - 1, 0)
+    lams, scores = lams[first : last + 1], scores[first : last + 1]
+    lams, scores = add_trials(score, lams, scores, np.outer(lams[:-1], [10, 100]).ravel())
+    # Where the score stays within a few rows' worth of the best, a shallow valley can hide.
+    close = np.maximum(scores[:-1], scores[1:]) < scores.min() * (1 + 5 / n)
+    lams, scores = add_trials(score, lams, scores, lams[:-1][close] * np.sqrt(10))
+    return refine_valleys(score, lams, scores, tolerance=0.015)
 
 
 def lam_by_df(data: SplineData, df: float) -> float:
