@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from colloc_lib.checks import Array
 
@@ -36,37 +37,54 @@ def climb(
     radius, curvature = 2.0, here.curvature
     for _ in range(200):
         point, gradient = here.point, here.gradient
-        free = np.where(gradient > 0, point < upper, point > lower)
-        slope = np.linalg.norm(gradient[free])
-        if slope < here.accuracy or radius < 1e-3:
+        step = _step(gradient, curvature, radius, point <= lower, point >= upper)
+        promise = gradient @ step
+        if promise < here.accuracy or radius < 1e-3:
             break
-        # This much damping keeps the step within the radius, and vanishes at the summit.
-        damped = curvature[free][:, free] + slope / radius * np.eye(free.sum())
-        step = np.zeros(len(point))
-        step[free] = np.linalg.solve(damped, gradient[free])
-        promise, goal = gradient @ step, np.clip(point + step, lower, upper)
-        if promise < here.accuracy:
-            break
+        # Stop at the first bound on the way: clipping the step would leave a slanting ridge.
+        room = np.where(step > 0, upper, lower) - point
+        step *= min(1, 1.000001 * np.min(room[step != 0] / step[step != 0]))
+        goal = np.clip(point + step, lower, upper)
         if rival and here.height < rival.height:
-            same_hill = np.abs(goal - rival.point).max() < 0.2
+            matters = np.minimum(np.diag(here.curvature + rival.curvature), 1)
+            same_hill = np.max(matters * (goal - rival.point) ** 2) < 0.1
             if same_hill or here.height + 5 * promise + 3 < rival.height:
                 break
         there = survey(goal)
         if there is None or there.height <= here.height:
-            radius = float(np.linalg.norm(step)) / 4
-            continue
-        curvature = _corrected(there.curvature, goal - point, gradient - there.gradient)
-        here, radius = there, min(2 * radius, 8.0)
+            radius = np.abs(step).max() / 3
+        else:
+            curvature = _corrected(curvature, there.curvature, step, gradient - there.gradient)
+            here, radius = there, min(2 * radius, 2.5)
     return here
 
 
-def _corrected(curvature: Array, step: Array, change: Array) -> Array:
-    """The BFGS update: make the curvature agree with the gradient's change over the last step."""
-    expected = curvature @ step
-    if min(step @ change, step @ expected) <= 0:
-        return curvature
-    return (
-        curvature
-        + np.outer(change, change) / (step @ change)
-        - np.outer(expected, expected) / (step @ expected)
-    )
+def _step(
+    gradient: Array, curvature: Array, radius: float, at_lower: NDArray, at_upper: NDArray
+) -> Array:
+    """A Newton step within the radius, in the coordinates that no bound blocks."""
+    # The damping vanishes at the summit, and lets a flat coordinate move by the whole radius.
+    damped = curvature + np.diag(np.abs(gradient) / radius + 1e-9)
+    free = ~np.where(gradient > 0, at_upper, at_lower)
+    while True:
+        step = np.zeros(len(free))
+        step[free] = np.linalg.solve(damped[free][:, free], gradient[free])
+        blocked = free & np.where(step > 0, at_upper, at_lower)
+        if not blocked.any():
+            return step / max(1, np.abs(step).max() / radius)
+        free &= ~blocked
+
+
+def _corrected(old: Array, estimate: Array, step: Array, change: Array) -> Array:
+    """After a short step, the BFGS update of the old curvature; else the fresh estimate.
+
+    Flat coordinates keep the estimate, under which they cross a plateau in a few strides.
+    """
+    steep = estimate.diagonal() > 0.01
+    step, change = step * steep, change * steep
+    expected = old @ step * steep
+    if np.abs(step).max() > 0.7 or min(step @ change, step @ expected) <= 0:
+        return estimate
+    gained = np.outer(change, change) / (step @ change)
+    lost = np.outer(expected, expected) / (step @ expected)
+    return (old + gained - lost) * np.outer(steep, steep) + estimate * np.outer(~steep, ~steep)

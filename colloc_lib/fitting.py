@@ -8,10 +8,13 @@ from numpy.typing import ArrayLike
 from colloc_lib.ascent import Position, climb
 from colloc_lib.checks import Array, check_choice
 from colloc_lib.collocation import CollocationModel, Target, _as_noise, as_observations, collocate
+from colloc_lib.functionals import Functionals, Indices
 from colloc_lib.kernels import Kernel
 from colloc_lib.likelihood import WALL, Likelihood, family_member
 from colloc_lib.starts import LONGEST, search_region
 from colloc_lib.trends import Trend
+
+LEAST_NOISE = 1e-10  # as a fraction of a variance
 
 
 def fit_collocation(
@@ -36,7 +39,9 @@ def fit_collocation(
         The mean of the function. Use "constant" unless you know better.
     noise : "fit", float or array of shape (n,)
         The variance of the measurement errors. "fit" finds one for all rows, which should then
-        share a unit. Exact data get a negligible one, down to 1e-10 of the kernel's variance.
+        share a unit. Exact data get a negligible one: about 1e-10 of their own variance or the
+        kernel's. If repeated sites all agree exactly they are taken for copies, which say nothing
+        of the noise, and the likelihood that is maximised counts each once.
 
     Returns
     -------
@@ -69,10 +74,51 @@ def fit_collocation(
         raise ValueError(f"kernel is a sum, {kernel!r}; give one family, such as Matern(2.5)")
     if isinstance(noise, str):
         check_choice("noise", noise, ["fit"])
-    given = None if isinstance(noise, str) else _as_noise(noise, len(values))
-    basis = Trend(trend, observed)
-    variation, unit = _variation(values, basis.basis, trend)
-    scaled_noise = None if given is None else np.full(len(values), given / unit / unit)
+        model, doubt = _fit_with_unknown_noise(family, observed, values, trend)
+    else:
+        model, doubt = _fit(family, observed, values, trend, _as_noise(noise, len(values)))
+    if doubt:
+        warnings.warn(doubt, stacklevel=2)
+    return model
+
+
+def _fit_with_unknown_noise(
+    family: Kernel, observed: Functionals, values: Array, trend: str
+) -> tuple[CollocationModel, str | None]:
+    """Fit the noise too, minding the two ways in which the likelihood can lack a maximum."""
+    rows = _without_copies(observed, values)
+    copies = len(rows) < len(values)
+    data = (observed[rows], values[rows]) if copies else (observed, values)
+    model, doubt = _fit(family, *data, trend, None)
+    if model._system.amplification > 1e7:
+        # Rounding keeps the noise above a fraction of the variance. On exact data the search
+        # then shrinks the variance to get less noise, so fix the noise and search again.
+        rest, unit = _variation(values, Trend(trend, observed).basis, trend)
+        least = LEAST_NOISE * unit**2 * min(rest[term.rows].var() for term in observed.terms)
+        if model.noise < least:
+            model, doubt = _fit(family, *data, trend, least)
+    if copies:
+        noise = np.maximum(model.noise, LEAST_NOISE * model._prior._diagonal(observed).max())
+        model = collocate(model.kernel, observed, values, noise, trend)
+    return model, doubt
+
+
+def _without_copies(observed: Functionals, values: Array) -> Indices:
+    """One row for each site if all repeats agree exactly, and otherwise every row."""
+    if observed.points is None:
+        return np.arange(len(values))
+    order = np.lexsort(observed.points.T)
+    repeats = ~np.diff(observed.points[order], axis=0).any(axis=1)
+    return order if np.diff(values[order])[repeats].any() else order[np.append(True, ~repeats)]
+
+
+def _fit(
+    family: Kernel, observed: Functionals, values: Array, trend: str, noise: float | Array | None
+) -> tuple[CollocationModel, str | None]:
+    """The model at the highest summit, and what there is to warn of."""
+    basis = Trend(trend, observed).basis
+    variation, unit = _variation(values, basis, trend)
+    scaled_noise = None if noise is None else np.full(len(values), noise / unit / unit)
     likelihood = Likelihood(family, observed, variation, basis, scaled_noise)
 
     starts, lower, upper = search_region(likelihood)
@@ -86,17 +132,15 @@ def fit_collocation(
     point = best.point if best else np.append(lower[:-1], starts[0][-1])
     scale = unit**2 * likelihood.scales.get(point.tobytes(), 1.0)
     fitted = family_member(family, np.exp(point[:-1]), scale * np.exp(point[-1]))
-    model = collocate(fitted, observed, values, scale if given is None else given, trend)
-    if doubt := _doubt(model, point[:-1], lower[:-1], upper[:-1]):
-        warnings.warn(doubt, stacklevel=2)
-    return model
+    model = collocate(fitted, observed, values, scale if noise is None else noise, trend)
+    return model, _doubt(model, point[:-1], lower[:-1], upper[:-1])
 
 
 def _variation(values: Array, basis: Array, trend: str) -> tuple[Array, float]:
     """The values less their least-squares trend, scaled to at most 1, and that scale."""
     if len(values) < basis.shape[1] + 2:
         raise ValueError(
-            f"values has too few entries ({len(values)}) to show its variation about a {trend} "
+            f"values has too few distinct rows ({len(values)}) to show variation about a {trend} "
             f"trend; give at least {basis.shape[1] + 2}"
         )
     rest = values
@@ -129,22 +173,20 @@ def _doubt(model: CollocationModel, log_lengths: Array, lower: Array, upper: Arr
             "the fit reached the bound of no correlation: the values look like pure noise about "
             "the trend, so the kernel's length and variance mean little; measure at closer sites"
         )
-    precisions = (
-        model._system.precision_diagonal if model._system.amplification > WALL / 2 else None
-    )
-    if precisions and np.median(precisions() * variances) < 1e5:
-        return (
-            "the fit reached the bound of double precision, because some sites nearly coincide; "
-            "merge them, allow more noise or use a rougher kernel"
-        )
+    if model._system.amplification > 1e8:
+        redundancy = model._system.precision_diagonal() * variances
+        if redundancy.max() > WALL / 15 and np.median(redundancy) < 1e3:
+            return (
+                "the fit reached the bound of double precision, because some sites nearly "
+                "coincide; merge them, or use noise='fit' or a rougher kernel"
+            )
     for reached, finding in [
         (lower == upper, "is left as given, since the sites do not differ"),
         (log_lengths < lower + 1, "reached its lower bound, far below the spacing of the sites"),
         (
-            log_lengths > upper - np.log(10),
-            f"ran to its upper bound ({LONGEST // 10} to {LONGEST} times the extent of the sites): "
-            "the data show no shorter scale there. Predictions are sound, but do not read meaning "
-            "into that length",
+            log_lengths > upper - np.log(LONGEST / 100),
+            "ran toward its upper bound, past 100 times the extent of the sites, which cannot "
+            "tell it from an infinite one; predictions are sound, but that number means little",
         ),
     ]:
         if reached.any():

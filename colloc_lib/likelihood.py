@@ -20,7 +20,6 @@ from colloc_lib.checks import Array
 from colloc_lib.functionals import Functionals
 from colloc_lib.stationary import Stationary
 from colloc_lib.system import MAX_AMPLIFICATION, SingularSystemError, System, multiply
-from colloc_lib.trends import Trend
 
 # On smooth exact data the likelihood rises until C is singular. Past this norm of the scaled
 # inverse a penalty pushes back, so that the search can slide along the limit and end on it.
@@ -46,13 +45,13 @@ class Likelihood:
     """The likelihood of ``values``, with ``noise`` one variance for each, or None to fit it."""
 
     def __init__(
-        self, family: Any, observed: Functionals, values: Array, trend: Trend, noise: Array | None
+        self, family: Any, observed: Functionals, values: Array, basis: Array, noise: Array | None
     ) -> None:
-        self.family = move_origins(family, observed, trend.size)
-        self.observed, self.values, self.basis = observed, values, trend.basis
+        self.family: Any = move_origins(family, observed, basis.shape[1])
+        self.observed, self.values, self.basis = observed, values, basis
         self.noise = np.ones(len(values)) if noise is None else noise
         self.profiled = noise is None or not noise.any()
-        self.contrasts = len(values) - trend.size
+        self.contrasts = len(values) - basis.shape[1]
         self.scales: dict[bytes, float] = {}  # the overall scale of C at each surveyed point
 
     def gram(self, log_lengths: Array) -> Array:
@@ -113,7 +112,7 @@ class Likelihood:
             height -= self.contrasts * excess**2
             gradient -= 2 * self.contrasts * excess * outward
             curvature += 2 * self.contrasts * np.outer(outward, outward)
-        return Position(point, height, gradient, curvature, 1e-6 + 1e-15 * system.amplification)
+        return Position(point, height, gradient, curvature, 1e-6 + 1e-13 * system.amplification)
 
     def _slopes(self, log_lengths: Array) -> Iterator[Array]:
         """The derivative of R with respect to each log length, one matrix at a time."""
@@ -138,7 +137,7 @@ def _beyond_wall(system: System, inverse: Array, scale: Array) -> tuple[float, A
 
     A small change D in C changes that logarithm by about -left' D right.
     """
-    if system.amplification < WALL / 10:
+    if system.amplification < 1e8:  # only an estimate, and at times far too low
         return 0.0, scale, scale
     sums = scale * blas.dsymv(1.0, np.abs(inverse), scale, lower=True)
     worst = sums.argmax()

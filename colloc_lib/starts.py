@@ -5,11 +5,11 @@ from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 
 from colloc_lib.checks import Array, row_blocks
-from colloc_lib.functionals import Functionals
-from colloc_lib.likelihood import Likelihood, has_field
+from colloc_lib.functionals import Functionals, Indices
+from colloc_lib.likelihood import Likelihood, family_member, has_field
 
-LONGEST = 1000  # the bound on a length, in extents of the sites
-BLOCK = 260  # the scan treats blocks of at most this many rows as independent
+LONGEST = 1e5  # the bound on a length, in extents of the sites
+BLOCK = 200  # the scan treats blocks of at most this many rows as independent
 RUNG = np.log(2.0)
 LOG_RATIOS = np.linspace(np.log(1e-3), np.log(1e10), 46)  # of signal to noise
 
@@ -55,7 +55,7 @@ def _ladders(likelihood: Likelihood) -> tuple[list[Array], Array, Array]:
         gaps[rows] = distances.min(axis=1)
 
     top = np.log(2.1 * np.sqrt(len(unit)))
-    rungs = np.arange(top, np.log(0.4 * np.median(gaps)), -RUNG)[::-1, None]
+    rungs = np.arange(top, np.log(0.5 * np.median(gaps)), -RUNG)[::-1, None]
     ladders = [rungs + np.zeros(len(unit))]
     # A fast variation along one coordinate looks like noise until the others are set aside.
     fine = np.arange(-1, -np.log(min(len(sites), BLOCK)), -1.5 * RUNG)[::-1, None]
@@ -66,7 +66,7 @@ def _ladders(likelihood: Likelihood) -> tuple[list[Array], Array, Array]:
     return [np.log(unit) + ladder * varies for ladder in ladders], shortest, longest
 
 
-def _partitions(observed: Functionals, values: Array) -> list[list[Array]]:
+def _partitions(observed: Functionals, values: Array) -> list[list[Indices]]:
     """Cut the rows into strips, which see short lengths, and into combs, which see long ones."""
     count = -(-len(values) // BLOCK)
     places = np.full((len(values), observed.dimension), np.inf)
@@ -81,34 +81,46 @@ def _scan(
     likelihood: Likelihood, ladders: list[Array], spread: Array, ratios: Array
 ) -> list[Array]:
     """The highest peaks along the ladders, each rung with its best ratio of signal to noise."""
-    partitions = _partitions(likelihood.observed, likelihood.values)
     data = np.column_stack([likelihood.basis, likelihood.values]) / spread[:, None]
-    peaks: list[list[tuple[float, Array]]] = [[] for _ in partitions]
-    for ladder in ladders:
-        found: list[list[tuple[float, Array]]] = [[] for _ in partitions]
-        for log_lengths in ladder:
-            gram = likelihood.gram(log_lengths)
-            gram /= spread
-            gram /= spread[:, None]
-            signals = ratios - np.log(gram.diagonal().max() or 1.0)
-            for blocks, rungs in zip(partitions, found):
-                parts = [_sweep(gram[rows][:, rows], data[rows], signals) for rows in blocks]
-                misfit, log_determinant, size = np.sum(parts, axis=0)
-                if likelihood.profiled:
-                    misfit = size * np.log(np.maximum(misfit, 1e-300))
-                # The slight tilt gives a tie to more noise, whatever the rounding.
-                heights = -(misfit + log_determinant) / 2 - 1e-6 * ratios
-                rungs.append((heights.max(), np.append(log_lengths, signals[heights.argmax()])))
-        for rungs, kept in zip(found, peaks):
-            steps = np.diff([-np.inf, *(height for height, _ in rungs), -np.inf])
-            rising = steps > -1e-6
-            kept += [rungs[i] for i in np.flatnonzero(rising[:-1] & ~rising[1:])]
-    best = [start for kept in peaks for _, start in sorted(kept, key=lambda peak: -peak[0])[:3]]
-    return list({start[:-1].tobytes(): start for start in best}.values())
+    starts: list[Array] = []
+    for blocks in _partitions(likelihood.observed, likelihood.values):
+        parts = [(likelihood.observed[rows], spread[rows], data[rows]) for rows in blocks]
+        peaks = []
+        for ladder in ladders:
+            rungs = [_rung(likelihood, log_lengths, parts, ratios) for log_lengths in ladder]
+            rising = np.diff([-np.inf, *(height for height, _ in rungs), -np.inf]) > -1e-6
+            peaks += [rungs[i] for i in np.flatnonzero(rising[:-1] & ~rising[1:])]
+        peaks.sort(key=lambda peak: -round(peak[0], 5))
+        # Between rungs a peak can be higher, but not by more than this.
+        good_enough = peaks[0][0] - 5 - likelihood.contrasts / 5
+        for height, point in peaks[:3]:
+            known = any(np.all(np.abs(point - start)[:-1] < 1.1 * RUNG) for start in starts)
+            if height > good_enough and not known:
+                starts.append(point)
+    return starts
+
+
+def _rung(
+    likelihood: Likelihood,
+    log_lengths: Array,
+    parts: list[tuple[Functionals, Array, Array]],
+    ratios: Array,
+) -> tuple[float, Array]:
+    """The greatest likelihood of independent blocks at these lengths, and where it is reached."""
+    kernel = family_member(likelihood.family, np.exp(log_lengths))
+    grams = [kernel._cross(block, block) / np.outer(spread, spread) for block, spread, _ in parts]
+    signals = ratios - np.log(max(gram.diagonal().max() for gram in grams) or 1.0)
+    sweeps = [_sweep(gram, data, signals) for gram, (_, _, data) in zip(grams, parts)]
+    misfit, log_determinant, size = np.sum(sweeps, axis=0)
+    if likelihood.profiled:
+        misfit = size * np.log(np.maximum(misfit, 1e-300))
+    # The slight tilt gives a tie to more noise, whatever the rounding.
+    heights = -(misfit + log_determinant) / 2 - 1e-6 * ratios
+    return heights.max(), np.append(log_lengths, signals[heights.argmax()])
 
 
 def _sweep(gram: Array, data: Array, log_signals: Array) -> Array:
-    """The misfit, log determinant and number of contrasts for C = signal * gram + I, at each signal.
+    """The misfit, log determinant and number of contrasts for each C = signal * gram + I.
 
     ``data`` is T beside y. Rotating to contrasts, the first along y, and then to tridiagonal form,
     which leaves the first alone, makes each signal cost O(n). Taken in reverse, the last pivot of
@@ -118,8 +130,9 @@ def _sweep(gram: Array, data: Array, log_signals: Array) -> Array:
     out = np.zeros((3, len(log_signals)))
     if size < m + 2:
         return out
+    gram += 1e-30 * gram.diagonal().max()  # Subnormal numbers would slow LAPACK down.
     reflectors, factors, _, _ = lapack.dgeqrf(data)
-    for side, transposed in ["LT", "RN"]:
+    for side, transposed in [("L", "T"), ("R", "N")]:
         gram = lapack.dormqr(side, transposed, reflectors, factors, gram, size)[0]
     _, diagonal, beside, _, _ = lapack.dsytrd(gram[m:, m:], lower=True, lwork=16 * size)
     signals = np.exp(log_signals)[:, None]
