@@ -1,6 +1,7 @@
 """Brownian motion and its integral, and how a trend frees them from their origin."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import ClassVar
 
 import numpy as np
@@ -51,21 +52,22 @@ class _IntegratedNoise(Kernel):
             )
 
     def _pairs(self, a: Atoms, b: Atoms) -> Array:
-        ends = [end[..., 0] - self.origin for end in (a.lower, a.upper, b.lower, b.upper)]
-        degrees = self._derivatives - a.order[0], self._derivatives - b.order[0]
-        out = _overlap(*ends, *degrees)  # type: ignore[call-arg]
+        ends = np.stack(np.broadcast_arrays(a.lower, a.upper, b.lower, b.upper))[..., 0]
+        ends -= self.origin
+        p, q = self._derivatives - a.order[0], self._derivatives - b.order[0]
+        out = _overlap(ends, p, q)
         if ends[0].min() < 0 and ends[2].min() < 0:
-            mirrored = _overlap(-ends[1], -ends[0], -ends[3], -ends[2], *degrees)
-            out += (-1) ** sum(degrees) * mirrored
+            out += (-1) ** (p + q) * _overlap(-ends[[1, 0, 3, 2]], p, q)
         return self.variance * out
 
 
-def _overlap(a_low: Array, a_high: Array, b_low: Array, b_high: Array, p: int, q: int) -> Array:
+def _overlap(ends: Array, p: int, q: int) -> Array:
     """Integrate the product of two atoms' responses to the noise at u, over u > 0.
 
     Between the ends of the atoms it is a positive quartic, so three Gauss nodes are exact and
     nothing cancels.
     """
+    a_low, a_high, b_low, b_high = ends
     end = np.maximum(np.minimum(a_high, b_high), 0)
     cuts = [np.clip(pick(a_low, b_low), 0, end) for pick in (np.minimum, np.maximum)]
     out = np.zeros_like(end)
@@ -114,6 +116,19 @@ class IntegratedBrownian(_IntegratedNoise):
     _derivatives = 1
 
 
+class _Constant(Kernel):
+    """A random constant of unit variance."""
+
+    def matrix(self, a: Array, b: Array) -> Array:
+        return np.ones((len(a), len(b)))
+
+    def _pairs(self, a: Atoms, b: Atoms) -> Array:
+        return np.full(np.broadcast(a.rows, b.rows).shape, float(not any(a.order + b.order)))
+
+    def _check(self, name: str, atoms: Atoms) -> None:
+        """Every functional applies to a constant."""
+
+
 def move_origins(kernel: Kernel, observed: Functionals, trend_size: int) -> Kernel:
     """An equivalent kernel whose origins lie just below the data, where the trend allows it.
 
@@ -121,12 +136,16 @@ def move_origins(kernel: Kernel, observed: Functionals, trend_size: int) -> Kern
     (or line) absorbs. Left far away, it would swamp the digits that tell the sites apart.
     """
     if isinstance(kernel, Combination):
-        parts = ((c, move_origins(part, observed, trend_size)) for c, part in kernel.parts)
-        return Combination(tuple(parts))
-    if not isinstance(kernel, _IntegratedNoise) or trend_size <= kernel._derivatives:
+        moved = (c * move_origins(part, observed, trend_size) for c, part in kernel.parts)
+        return reduce(Kernel.__add__, moved)
+    if not isinstance(kernel, _IntegratedNoise) or not trend_size:
         return kernel
     (low,), (high,) = observed.extent()
-    return replace(kernel, origin=min(low - ((high - low) / 64 or 1.0), np.nextafter(low, -np.inf)))
+    margin = (high - low) / 64 or 1.0
+    if trend_size > kernel._derivatives:
+        return replace(kernel, origin=min(low - margin, np.nextafter(low, -np.inf)))
+    # The origin must stay, but a site right on it is of use, for it reveals the constant.
+    return kernel + kernel.variance * margin**3 * _Constant() if low == kernel.origin else kernel
 
 
 def has_far_origin(kernel: Kernel, observed: Functionals) -> bool:

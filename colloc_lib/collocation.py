@@ -9,8 +9,11 @@ from numpy.typing import ArrayLike
 
 from colloc_lib.brownian import has_far_origin, move_origins
 from colloc_lib.checks import Array, as_array, as_vector, name_rows, row_blocks
+from colloc_lib.dependence import check_boxes_independent
 from colloc_lib.functionals import Functionals, as_functionals
 from colloc_lib.kernels import MAX_OBSERVATIONS, Kernel, check_size
+from colloc_lib.skeleton import Skeleton
+from colloc_lib.stationary import Gaussian
 from colloc_lib.system import SingularSystemError, System, column_squares, multiply
 from colloc_lib.trends import Trend
 
@@ -32,7 +35,7 @@ def as_observations(
     return observed, as_vector("values", values, len(observed))
 
 
-def _as_noise(noise: ArrayLike, size: int) -> float | Array:
+def as_noise(noise: ArrayLike, size: int) -> float | Array:
     array = as_array("noise", noise)
     if np.any(array < 0):
         where = f" in {name_rows(np.flatnonzero(array < 0))}" if array.ndim else ""
@@ -61,7 +64,7 @@ class CollocationModel:
         self, kernel: Kernel, observed: Target, values: ArrayLike, noise: ArrayLike, trend: str
     ) -> None:
         observed, values = as_observations(kernel, observed, values)
-        self.kernel, self.noise, self.trend = kernel, _as_noise(noise, len(observed)), trend
+        self.kernel, self.noise, self.trend = kernel, as_noise(noise, len(observed)), trend
         self._observed = observed
         self._trend = Trend(trend, observed)
         self._prior = move_origins(kernel, observed, self._trend.size)
@@ -69,6 +72,7 @@ class CollocationModel:
         self._coefficients, self._beta, self._misfit = self._system.solve(values)
 
     def _factorise(self) -> System:
+        check_boxes_independent(self._observed, np.zeros(len(self._observed)) == self.noise)
         covariance = self._prior._gram(self._observed)
         np.fill_diagonal(covariance, covariance.diagonal() + self.noise)
         scale = None
@@ -186,21 +190,38 @@ class CollocationModel:
 
     def _moments(self, target: Functionals, with_variance: bool) -> tuple[Array, Array]:
         mean, variance = np.empty(len(target)), np.zeros(len(target))
-        many = len(target) > len(self._observed)
+        many = len(target) > 4 * len(self._observed)
+        skeleton = self._skeleton if with_variance and many and target.points is not None else None
         for rows, block, cross in self._blocks(target):
             basis = self._trend.at(block)
             mean[rows] = multiply(cross, self._coefficients[:, None])[:, 0]
             mean[rows] += np.einsum("ij,j->i", basis, self._beta)
             if with_variance:
-                whitened = self._system.whiten(cross.T, many)
-                variance[rows] = self._prior._diagonal(block) - column_squares(whitened)
-                variance[rows] += column_squares(self._system.trend_error(whitened, basis))
+                prior = self._prior._diagonal(block)
+                explained, along_trend = (
+                    skeleton.explain(cross, prior)
+                    if skeleton
+                    else self._system.explain(cross, many)
+                )
+                trend_share = column_squares(self._system.trend_error(along_trend, basis))
+                variance[rows] = prior - explained + trend_share
         return mean, self._not_negative(variance, target)
+
+    @cached_property
+    def _skeleton(self) -> Skeleton | None:
+        """Only Gaussian kernels are smooth enough to be worth the search."""
+        smooth = all(isinstance(part, Gaussian) for _, part in self._prior._parts())
+        plain = self._observed.points is not None and len(self._observed) >= 200
+        if not (smooth and plain and self._system.amplification < 1e6):
+            return None
+        skeleton = Skeleton(self._prior._gram(self._observed), self._system)
+        return skeleton if skeleton.pays else None
 
     def _whitened(self, target: Functionals) -> tuple[Array, Array]:
         check_size(len(target), len(self._observed))
         whitened = self._system.whiten(self._prior._cross(target, self._observed).T)
-        return whitened, self._system.trend_error(whitened, self._trend.at(target))
+        along_trend = multiply(self._system.q.T, whitened)
+        return whitened, self._system.trend_error(along_trend, self._trend.at(target))
 
     @property
     def _rounding(self) -> float:
@@ -229,7 +250,7 @@ def collocate(
     kernel : Kernel
         The covariance of the function or, equally, the reproducing kernel of its space.
     observed : array of points, or Functionals
-        What was measured: at most 20,000 rows. Time grows with their cube, memory with their square.
+        What was measured: at most 20,000 rows. Time grows as their cube, memory as their square.
     values : array of shape (n,)
         The measurements.
     noise : float or array of shape (n,)

@@ -52,7 +52,7 @@ class Atoms(NamedTuple):
 class Functionals:
     """A batch of linear functionals, as made by :func:`value`, :func:`integral` and the rest.
 
-    ``L + M``, ``L - M`` and ``c * L`` work row by row; ``c`` is one number or one for each row.
+    ``L + M``, ``L - M``, ``c * L`` and ``L / c`` work row by row; ``c`` may have an entry per row.
     ``len(L)`` counts the rows, and ``L[rows]`` selects them by index, slice or mask.
 
     >>> x = np.array([0.1, 0.2, 0.3])
@@ -101,6 +101,10 @@ class Functionals:
 
     __rmul__ = __mul__
 
+    def __truediv__(self, divisor: ArrayLike) -> "Functionals":
+        with np.errstate(divide="ignore"):
+            return self * (1 / as_array("the divisor", divisor))
+
     def __neg__(self) -> "Functionals":
         return self * -1.0
 
@@ -126,6 +130,8 @@ def common_dimension(*batches: Functionals) -> int:
 
 def as_functionals(name: str, data: Functionals | ArrayLike) -> Functionals:
     """Functionals as they are; an array as the values at its points."""
+    if isinstance(data, list | tuple) and any(isinstance(item, Functionals) for item in data):
+        raise ValueError(f"{name} is a list of batches of functionals; join them with stack")
     return data if isinstance(data, Functionals) else value(as_table(name, data))
 
 
@@ -193,7 +199,7 @@ def laplacian(x: ArrayLike) -> Functionals:
 
 
 def average(lower: ArrayLike, upper: ArrayLike) -> Functionals:
-    """The averages of :math:`f` over intervals, or over boxes of up to three dimensions.
+    r"""The averages of :math:`f` over intervals, or over boxes of up to three dimensions.
 
     Ends of shape ``(n,)`` make ``n`` intervals and corners of shape ``(n, d)`` make ``n`` boxes,
     so one rectangle is ``average([[0, 0]], [[1, 2]])``. A single ``lower`` or ``upper`` is shared
@@ -201,7 +207,8 @@ def average(lower: ArrayLike, upper: ArrayLike) -> Functionals:
 
     No setting governs the accuracy. For sides from 1e-6 to 1,000 length scales, the error of a
     covariance, as a fraction of the product of the two standard deviations, is below 1e-10 on
-    intervals, 1e-7 on rectangles and 1e-5 in three dimensions.
+    intervals, 1e-6 on rectangles and boxes (1e-8 for Gaussian kernels and Matérn kernels with
+    :math:`\nu > 1`).
 
     >>> years = np.arange(2000, 2010)
     >>> average(years, years + 1)

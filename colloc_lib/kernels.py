@@ -161,6 +161,8 @@ class Kernel(ABC):
     @np.errstate(all="ignore")
     def _diagonal(self, a: Functionals) -> Array:
         """The variances k(a_i, a_i)."""
+        if a.points is not None and len(a):
+            return self._finite(self._pairs(a.terms[0], a.terms[0]))
         out = np.zeros(len(a))
         for term, other in product(a.terms, repeat=2):
             right = other.select(term.rows)

@@ -19,6 +19,8 @@ from colloc_lib.functionals import Atoms, Indices, ranges
 # has the tip of a cone at t = 0, and panels must also shrink towards that.
 LINE_EDGES = np.array([0, 1, 2, 3, 4.5, 6, 8, 11, 15, 20, 26, 33, 41, 50, np.inf])
 CONE_EDGES = np.insert(LINE_EDGES, 1, 3.0 ** np.arange(-6, 0))
+# A kernel that stops at distance 1 has a rim, which the outer coordinates meet at odd places.
+RIM_EDGES = np.union1d(CONE_EDGES[CONE_EDGES < 0.1], [*np.linspace(0, 1, 13), np.inf])
 NODES_BY_DIMENSION = {1: 8, 2: 7, 3: 5}
 
 
@@ -52,12 +54,19 @@ def average_over_boxes(
     def integrate(pairs: Indices, outer: list[Array]) -> Array:
         """Integrate over the remaining coordinates, with the earlier ones fixed at `outer`."""
         axis = len(outer)
+        edges = LINE_EDGES if dimension == 1 else CONE_EDGES
+        edges = RIM_EDGES if reach == 1 and axis < dimension - 1 else edges
         out = np.empty(len(pairs))
         for block in row_blocks(len(pairs), 1, 2048):
             chosen, fixed = pairs[block], [t[block] for t in outer]
             aside = sum(t * t for t in fixed) + np.sum(gaps[axis + 1 :, chosen] ** 2, axis=0)
             owner, t, weights = _panels(
-                knots[axis, chosen], masses[axis, chosen], aside, reach, dimension
+                knots[axis, chosen],
+                masses[axis, chosen],
+                aside,
+                reach,
+                edges,
+                NODES_BY_DIMENSION[dimension],
             )
             if axis == dimension - 1:
                 values = function([s[owner, None] for s in fixed] + [t])
@@ -72,7 +81,7 @@ def average_over_boxes(
 
 
 def _panels(
-    knots: Array, masses: Array, aside: Array, reach: float, dimension: int
+    knots: Array, masses: Array, aside: Array, reach: float, edges: Array, size: int
 ) -> tuple[Indices, Array, Array]:
     """Gauss panels for trapezoidal densities: the density each belongs to, nodes and weights.
 
@@ -83,11 +92,19 @@ def _panels(
     start, stop, limit = knots[owner, piece], knots[owner, piece + 1], limit[owner, 0]
     low, high = np.maximum(start, -limit), np.minimum(stop, limit)
 
-    half = LINE_EDGES if dimension == 1 else CONE_EDGES
-    edges = np.concatenate([-half[:0:-1], half])
-    first = np.searchsorted(edges, low, "right") - 1
-    part, cell = ranges(first, np.maximum(np.searchsorted(edges, high) - first, 1))
-    left, right = np.maximum(edges[cell], low[part]), np.minimum(edges[cell + 1], high[part])
+    # Cells are numbered outwards from t = 0 in both directions. Those much smaller than the
+    # distance from the tip are not needed, and merge into the first.
+    needless = np.minimum(1.5 * np.sqrt(aside[owner]), 1 / 12 if edges is RIM_EDGES else 1)
+    merged = np.maximum(np.searchsorted(edges, needless, "right") - 2, 0)
+
+    def cell_of(t: Array) -> Indices:
+        outwards = np.maximum(np.searchsorted(edges, np.abs(t), "right") - 1 - merged, 0)
+        return np.where(t < 0, -1 - outwards, outwards)
+
+    first = cell_of(low)
+    part, cell = ranges(first, np.maximum(-cell_of(-high) - first, 1))
+    left, right = (np.sign(c) * edges[np.abs(c) + merged[part]] for c in (cell, cell + 1))
+    left, right = np.maximum(left, low[part]), np.minimum(right, high[part])
 
     # A piece too narrow to have distinct ends is one panel that carries the whole mass.
     span = (stop - start)[part]
@@ -95,6 +112,6 @@ def _panels(
     before, share = (left - start[part]) / divisor, np.where(span > 0, (right - left) / divisor, 1)
     slope = 2.0 - 2.0 * piece[part]  # the density rises, stays level, then falls
     mass = masses[owner, piece][part] * share
-    nodes, weights = gauss_rule(NODES_BY_DIMENSION[dimension])
+    nodes, weights = gauss_rule(size)
     density = (mass * (1 + slope * (before - 0.5)))[:, None] + np.outer(mass * slope * share, nodes)
     return owner[part], left[:, None] + np.outer(right - left, nodes), density * weights

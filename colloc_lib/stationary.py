@@ -1,9 +1,10 @@
 r"""Kernels that depend on distance alone: ``variance`` times a profile :math:`\varphi(r)`."""
 
 from abc import abstractmethod
+from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import product
 from math import comb, factorial, perm, prod, sqrt
 
@@ -16,6 +17,13 @@ from colloc_lib.kernels import Kernel, as_positive
 from colloc_lib.quadrature import average_over_boxes
 
 Length = float | tuple[float, ...]
+
+
+def _decay(exponent: Array) -> Array:
+    """exp in place, flushed to zero below 1e-130: underflow slows exp, and Cholesky after it."""
+    np.exp(np.maximum(exponent, -300.0, out=exponent), out=exponent)
+    exponent -= np.exp(-300.0)
+    return exponent
 
 
 class Stationary(Kernel):
@@ -47,15 +55,19 @@ class Stationary(Kernel):
         # Dividing by a power of two is exact, so the coordinates are subtracted before anything
         # is rounded, and a large offset costs no digits.
         mantissa, exponent = np.frexp(self.length)
-        a, b = np.ldexp(a, -exponent), np.ldexp(b, -exponent)
+        a, b = a * 2.0**-exponent, b * 2.0**-exponent
         if mantissa.ndim:
-            r = cdist(a, b, w=mantissa**-2)
+            squares = cdist(a, b, "sqeuclidean", w=mantissa**-2)
         else:
-            r = cdist(a, b)
-            r *= 1 / mantissa
-        out = self.profile(r)
+            squares = cdist(a, b, "sqeuclidean")
+            squares *= mantissa**-2
+        out = self._profile_of_squares(squares)
         out *= self.variance
         return out
+
+    def _profile_of_squares(self, squares: Array) -> Array:
+        """The profile at squared distances, which are overwritten."""
+        return self.profile(np.sqrt(squares, out=squares))
 
     def _check(self, name: str, atoms: Atoms) -> None:
         if isinstance(self.length, tuple) and len(self.length) != len(atoms.order):
@@ -80,9 +92,10 @@ class Stationary(Kernel):
         By the chain rule each differentiation either applies D and brings down a coordinate, or
         pairs up with an earlier one and removes the coordinate that it brought down.
         """
-        r = np.sqrt(sum(t * t for t in offsets))
+        squares = reduce(np.add, (t * t for t in offsets))
         if not any(order):
-            return self.profile(r)
+            return self._profile_of_squares(squares)
+        r = np.sqrt(squares)
         directions = [t / np.where(r > 0, r, 1) for t in offsets]
         out = np.zeros_like(r)
         for pairs in product(*(range(m // 2 + 1) for m in order)):
@@ -119,12 +132,14 @@ class Gaussian(Stationary):
     _reach = 11.0
 
     def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
-        out = np.square(r)
-        out *= -0.5
-        np.exp(out, out=out)
+        out = self._profile_of_squares(np.square(r))
         if n or power:
             out *= (-1) ** n * np.minimum(r, 40.0) ** power  # past 40 the exponential is zero
         return out
+
+    def _profile_of_squares(self, squares: Array) -> Array:
+        squares *= -0.5
+        return _decay(squares)
 
 
 @cache
@@ -135,8 +150,11 @@ def _matern_polynomial(degree: int, n: int) -> tuple[int, list[float]]:
     """
     terms = {j: Fraction(2**j * comb(degree, j), perm(2 * degree, j)) for j in range(degree + 1)}
     for _ in range(n):
-        powers = range(min(terms) - 2, max(terms))
-        terms = {j: c for j in powers if (c := (j + 2) * terms.get(j + 2, 0) - terms.get(j + 1, 0))}  # type: ignore[misc]
+        derived: defaultdict[int, Fraction] = defaultdict(Fraction)
+        for j, coefficient in terms.items():
+            derived[j - 2] += j * coefficient
+            derived[j - 1] -= coefficient
+        terms = {j: coefficient for j, coefficient in derived.items() if coefficient}
     return min(terms), [float(terms[j]) for j in sorted(terms)]
 
 
@@ -177,10 +195,8 @@ class Matern(Stationary):
     def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
         rate = sqrt(2 * self.nu)
         lowest, coefficients = _matern_polynomial(int(self.nu), n)
-        # Work with -z throughout. Past z = 750 the exponential is zero; the polynomial must not
-        # overflow there.
         minus_z = r * -rate
-        np.maximum(minus_z, -750.0, out=minus_z)
+        np.maximum(minus_z, -300.0, out=minus_z)  # lest the polynomial overflow
         scale = (-rate) ** (2 * n - power) * (-1) ** lowest
         first, *rest = [scale * (-1) ** j * c for j, c in enumerate(coefficients)][::-1]
         factor: Array | float = first
@@ -189,7 +205,7 @@ class Matern(Stationary):
             factor += coefficient
         if lowest + power:
             factor *= np.power(minus_z, lowest + power, out=np.zeros_like(r), where=r > 0)
-        out = np.exp(minus_z, out=minus_z)
+        out = _decay(minus_z)
         out *= factor
         return out
 

@@ -25,6 +25,10 @@ def multiply(a: Array, b: Array) -> Array:
     if not (a.size and b.size):
         return np.zeros((len(a), b.shape[1]))
     flip_a, flip_b = not a.flags.f_contiguous, not b.flags.f_contiguous
+    if b.shape[1] == 1:
+        return blas.dgemv(1.0, a.T if flip_a else a, b[:, 0], trans=flip_a)[:, None]
+    if len(a) == 1:
+        return multiply(b.T, a.T).T
     return blas.dgemm(
         1.0, a.T if flip_a else a, b.T if flip_b else b, trans_a=flip_a, trans_b=flip_b
     )
@@ -85,11 +89,16 @@ class System:
         """L'^-1 columns, overwriting them if they are in Fortran order."""
         return blas.dtrsm(1.0, self.factor, columns, lower=True, trans_a=True, overwrite_b=True)
 
-    def trend_error(self, whitened: Array, target_basis: Array) -> Array:
-        """Columns whose squared lengths are the trend's share of the targets' error variances."""
+    def explain(self, cross: Array, many: bool = False) -> tuple[Array, Array]:
+        """k' C^-1 k and the column Q' L^-1 k for each row k of ``cross``, which is overwritten."""
+        whitened = self.whiten(cross.T, many)
+        return column_squares(whitened), multiply(self.q.T, whitened)
+
+    def trend_error(self, along_trend: Array, target_basis: Array) -> Array:
+        """From Q' L^-1 k, columns whose squared lengths are the trend's share of the variance."""
         if not self.r.size:
-            return np.zeros((0, whitened.shape[1]))
-        return blas.dtrsm(1.0, self.r, target_basis.T, trans_a=True) - multiply(self.q.T, whitened)
+            return along_trend
+        return blas.dtrsm(1.0, self.r, target_basis.T, trans_a=True) - along_trend
 
     def solve(self, values: Array) -> tuple[Array, Array, float]:
         """The coefficients c = P y, the trend's coefficients beta, and the misfit y' P y."""

@@ -37,7 +37,7 @@ class Trend:
                     f"{name} trend: they are too few, lie on one line or plane, or are all "
                     "derivatives; add observations or choose a simpler trend"
                 )
-            self.essential_rows = np.flatnonzero(np.sum(left**2, axis=1) > 1 - 1e-14)
+            self.essential_rows = np.flatnonzero(np.sum(left**2, axis=1) > 1 - 1e-13)
 
     def at(self, functionals: Functionals) -> Array:
         """Each functional (row) applied to each basis function (column)."""
