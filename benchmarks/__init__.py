@@ -1,0 +1,1 @@
+"""Time every public feature of ``colloc_lib`` beside its peers: see docs/performance.md."""
