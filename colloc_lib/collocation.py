@@ -52,7 +52,8 @@ class CollocationModel:
     """The estimate that :func:`collocate` returns.
 
     A ``target`` is an array of points or a batch of functionals. Its variance and covariance are
-    those of the error in the noise-free function; add the noise for a new observation.
+    those of the error in the noise-free function; add the noise for a new observation. They
+    are differences from the prior variance, so one below about 1e-15 of that is only rounding.
 
     Attributes
     ----------

@@ -167,7 +167,7 @@ def value(x: ArrayLike) -> Functionals:
     return Functionals(size, dimension, _batch(points, points, (0,) * dimension, False), points)
 
 
-def derivative(x: ArrayLike, order: int | Iterable[int]) -> Functionals:
+def derivative(x: ArrayLike, order: ArrayLike) -> Functionals:
     r"""A derivative of :math:`f` at each of the points ``x``.
 
     ``order`` is an integer on the line, and otherwise has an entry for each coordinate:
@@ -177,12 +177,14 @@ def derivative(x: ArrayLike, order: int | Iterable[int]) -> Functionals:
     <1 functionals in dimension 2>
     """
     points = as_table("x", x).copy()
-    orders = as_array("order", list(order) if isinstance(order, Iterable) else [order])
+    orders = np.atleast_1d(as_array("order", order))
     if orders.shape != points.shape[1:] or np.any(orders < 0) or np.any(orders % 1):
         raise ValueError(
             f"order is {order!r} for points of dimension {points.shape[1]}; give one whole "
             "number, zero or more, for each coordinate"
         )
+    if orders.sum() > 12:
+        raise ValueError(f"order is {order!r}; keep its total to 12, past which digits are lost")
     terms = _batch(points, points, tuple(int(count) for count in orders), False)
     return Functionals(len(points), points.shape[1], terms)
 

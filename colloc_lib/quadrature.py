@@ -21,7 +21,7 @@ LINE_EDGES = np.array([0, 1, 2, 3, 4.5, 6, 8, 11, 15, 20, 26, 33, 41, 50, np.inf
 CONE_EDGES = np.insert(LINE_EDGES, 1, 3.0 ** np.arange(-6, 0))
 # A kernel that stops at distance 1 has a rim, which the outer coordinates meet at odd places.
 RIM_EDGES = np.union1d(CONE_EDGES[CONE_EDGES < 0.1], [*np.linspace(0, 1, 13), np.inf])
-NODES_BY_DIMENSION = {1: 8, 2: 7, 3: 5}
+NODES_BY_DIMENSION = {1: 8, 2: 7, 3: 6}
 
 
 @cache

@@ -57,7 +57,10 @@ def sample(
             f"target has {len(target):,} rows but the limit is {MAX_TARGETS:,}; use a coarser grid"
         )
     check_size(int(size), len(target))
-    normals = np.random.default_rng(seed).standard_normal((size, len(target)))
+    try:
+        normals = np.random.default_rng(seed).standard_normal((size, len(target)))
+    except (TypeError, ValueError):
+        raise ValueError(f"seed is {seed!r}; give an integer from zero up, or None") from None
     if not normals.size:
         return normals
     if isinstance(kernel, Kernel):

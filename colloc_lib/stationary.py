@@ -2,6 +2,7 @@ r"""Kernels that depend on distance alone: ``variance`` times a profile :math:`\
 
 from abc import abstractmethod
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, partial, reduce
@@ -19,10 +20,21 @@ from colloc_lib.quadrature import average_over_boxes
 Length = float | tuple[float, ...]
 
 
-def _decay(exponent: Array) -> Array:
-    """exp in place, flushed to zero below 1e-130: underflow slows exp, and Cholesky after it."""
-    np.exp(np.maximum(exponent, -300.0, out=exponent), out=exponent)
-    exponent -= np.exp(-300.0)
+def _decay(exponent: Array, polynomial: Sequence[float] = (1.0,)) -> Array:
+    """A polynomial (highest power first) times exp, both of ``exponent``, which is overwritten.
+
+    Below -300 the result is zero: underflow would slow exp down, and Cholesky after it.
+    """
+    if flush := exponent.min(initial=0) < -300:
+        np.maximum(exponent, -300.0, out=exponent)
+    factor: Array | float = polynomial[0]
+    for coefficient in polynomial[1:]:
+        factor *= exponent
+        factor += coefficient
+    np.exp(exponent, out=exponent)
+    if flush:
+        exponent -= np.exp(-300.0)
+    exponent *= factor
     return exponent
 
 
@@ -195,18 +207,12 @@ class Matern(Stationary):
     def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
         rate = sqrt(2 * self.nu)
         lowest, coefficients = _matern_polynomial(int(self.nu), n)
-        minus_z = r * -rate
-        np.maximum(minus_z, -300.0, out=minus_z)  # lest the polynomial overflow
-        scale = (-rate) ** (2 * n - power) * (-1) ** lowest
-        first, *rest = [scale * (-1) ** j * c for j, c in enumerate(coefficients)][::-1]
-        factor: Array | float = first
-        for coefficient in rest:
-            factor *= minus_z
-            factor += coefficient
+        scale = rate ** (2 * n - power)
+        in_minus_z = [scale * (-1) ** j * c for j, c in enumerate(coefficients)]
+        out = _decay(r * -rate, in_minus_z[::-1])
         if lowest + power:
-            factor *= np.power(minus_z, lowest + power, out=np.zeros_like(r), where=r > 0)
-        out = _decay(minus_z)
-        out *= factor
+            z = np.minimum(rate * r, 300.0)
+            out *= np.power(z, lowest + power, out=np.zeros_like(r), where=r > 0)
         return out
 
     def _check(self, name: str, atoms: Atoms) -> None:

@@ -63,6 +63,7 @@ def test_lists_integers_and_columns_agree_and_are_copied(make):
         (lambda: cl.derivative([[0, 0]], 1), "order is 1 for points of dimension 2"),
         (lambda: cl.derivative(0, 1.5), "whole number"),
         (lambda: cl.derivative(0, -1), "zero or more"),
+        (lambda: cl.derivative(0, 400), "total to 12"),
         (lambda: cl.average([0, 2], [1, 1]), "upper is below lower in row 1"),
         (lambda: cl.average([0, 1], [1, 2, 3]), "lower has shape"),
         (lambda: cl.integral(np.zeros((1, 4)), np.ones((1, 4))), "three dimensions"),

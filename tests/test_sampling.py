@@ -64,6 +64,7 @@ def test_brownian_motion_starts_at_zero():
         ((Cone(), np.mgrid[:8, :8].reshape(2, -1).T / np.sqrt(2)), "not positive semidefinite"),
         ((cl.Gaussian(), np.zeros(10_001)), "10,000"),
         ((cl.Gaussian(), [0], 1.5), "size"),
+        ((cl.Gaussian(), [0], 1, -1), "seed"),
         ((cl.Gaussian(), [0], 10**10), "too large"),
         ((cl.Gaussian, [0]), "give a kernel"),
     ],
