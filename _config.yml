@@ -34,6 +34,7 @@ sphinx:
     - sphinx-mathjax-offline
   local_extensions:
     captioned_figures: sphinx_ext
+    print_edition: sphinx_ext
   config:
     nb_execution_raise_on_error: true
     nb_merge_streams: true
@@ -49,3 +50,19 @@ sphinx:
     html_theme_options:
       navigation_with_keys: false
       search_bar_text: Search the book
+    latex_additional_files: [sphinx_ext/bbm.sty]
+    latex_domain_indices: false
+    latex_elements:
+      papersize: a4paper
+      extraclassoptions: oneside
+      figure_align: H
+      fncychap: ""
+      printindex: ""
+      fvset: \fvset{fontsize=\footnotesize}
+      sphinxsetup: verbatimforcewraps=true
+      preamble: |
+        \setmonofont{DejaVu Sans Mono}[Scale=0.86]
+      tableofcontents: |
+        \sphinxtableofcontents
+        \chapter*{Preface}\markboth{Preface}{Preface}
+        \counterwithin{figure}{chapter}\counterwithin{equation}{chapter}
