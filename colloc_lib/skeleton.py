@@ -33,7 +33,7 @@ class Skeleton:
     def explain(self, cross: Array, prior: Array) -> tuple[Array, Array]:
         """What System.explain returns, for targets with the given prior variances."""
         g = blas.dtrsm(1.0, self._factor, cross[:, self._rows].T, lower=True, overwrite_b=True)
-        doubtful = np.abs(prior - column_squares(g)) > 1e-11 * prior
+        doubtful = np.abs(prior - column_squares(g)) > 3e-13 * prior
         along_trend = multiply(self._trend, g)
         explained = column_squares(blas.dtrmm(1.0, self._root, g, overwrite_b=True))
         if doubtful.any():
