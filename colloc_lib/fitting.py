@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from colloc_lib.ascent import Position, climb
 from colloc_lib.checks import Array, check_choice
-from colloc_lib.collocation import CollocationModel, Target, _as_noise, as_observations, collocate
+from colloc_lib.collocation import CollocationModel, Target, as_noise, as_observations, collocate
 from colloc_lib.functionals import Functionals, Indices
 from colloc_lib.kernels import Kernel
 from colloc_lib.likelihood import WALL, Likelihood, family_member
@@ -76,7 +76,7 @@ def fit_collocation(
         check_choice("noise", noise, ["fit"])
         model, doubt = _fit_with_unknown_noise(family, observed, values, trend)
     else:
-        model, doubt = _fit(family, observed, values, trend, _as_noise(noise, len(values)))
+        model, doubt = _fit(family, observed, values, trend, as_noise(noise, len(values)))
     if doubt:
         warnings.warn(doubt, stacklevel=2)
     return model
