@@ -51,7 +51,8 @@ def find_modes(design: Array, penalty: SplitPenalty, y: Array) -> Modes:
     to_free = np.linalg.inv(triangle[:nullity])
     charged = rotation.T @ small @ penalty.charged
     left, singular, right = _graded_svd(charged[nullity:])
-    if ((singular > 1e140) | (singular < 1e-140)).any() or np.abs(y).max(initial=0) > 1e140:
+    squared = np.append(singular, np.abs(y).max(initial=0) or 1)
+    if squared.min() < 1e-140 or squared.max() > 1e140:
         raise ValueError(OUT_OF_RANGE)
     rotation[:, nullity:] = rotation[:, nullity:] @ left
     values = tall @ (mix @ rotation)

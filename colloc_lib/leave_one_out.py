@@ -72,10 +72,11 @@ class LeaveOneOut:
             design, penalty, y = self._problem
             try:
                 rest = find_modes(np.delete(design, row, axis=0), penalty, np.delete(y, row))
-            except ValueError as error:
+            except ValueError:
                 raise ValueError(
-                    f"row {row} has leverage 1 at every lam, so leave-one-out is undefined: "
-                    f"without it, {error}; or use gcv"
+                    f"row {row} has leverage 1 at every lam: the other rows leave its prediction "
+                    "undetermined, so loo is undefined; drop the row, penalise what it alone "
+                    "determines, or use gcv"
                 ) from None
             pull = design[row] @ rest.directions * rest.amplitude
             refits.append((y[row] - design[row] @ rest.stiff_coef, pull, rest.strength))

@@ -222,6 +222,7 @@ def test_a_lam_that_needs_hundreds_of_refits_is_refused_and_not_searched():
         (1e200 * np.eye(2), differences(2, 1), [1, 2], "units"),
         (1e-200 * np.eye(2), np.eye(2), [1, 2], "units"),
         (np.eye(2), np.eye(2), [1e200, 2], "units"),
+        (np.eye(2), np.eye(2), [1e-200, 0], "units"),
     ],
 )
 def test_bad_problems_are_refused(design, penalty, y, cause):
