@@ -120,7 +120,9 @@ def fit_spline(
         Instead of ``lam``: the degrees of freedom, from 2 to the number of distinct ``x``.
     criterion : {"loo", "gcv"}
         The score that chooses ``lam`` when neither ``lam`` nor ``df`` is given. Both assume
-        independent noise: they take correlated noise for signal, and follow it.
+        independent noise: they take correlated noise for signal, and follow it. The search runs
+        from the interpolant to the line and refines every valley, to about 0.01% in ``lam``, or
+        a few per cent from 10,000 rows on.
 
     Returns
     -------
