@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from colloc_lib.checks import Array
 from colloc_lib.penalty import EPS, SplitPenalty
@@ -91,31 +91,36 @@ def _orthonormalise(design: Array) -> tuple[Array, Array, Array, float]:
     that are far from orthogonal are first rotated until they are nearly so.
     """
     n, p = design.shape
-    with np.errstate(over="ignore", invalid="ignore"):
-        gram = design.T @ design
-    norms = np.sqrt(np.diag(gram))
+    norms = np.sqrt(np.einsum("ij,ij->j", design, design))
     if norms.max() > 1e140 or design[:, norms < 1e-140].any():
         raise ValueError(OUT_OF_RANGE)
+    if n >= p and _nearly_orthogonal(gram := design.T @ design):
+        root = linalg.cholesky(gram)
+        return design, np.linalg.inv(root), root, 30 * EPS * np.sqrt(p)
     scale = np.where(norms > 0, norms, 1)
-    tall, back, condition = design, np.eye(p), 1.0
-    if n < p or not _nearly_orthogonal(gram):
-        for careful in [False, True] if n > 2 * p else [True]:
-            if careful:
-                axes = np.linalg.svd(np.linalg.qr(design / scale, mode="r"), full_matrices=False)[
-                    2
-                ].T
-            else:
-                axes = np.linalg.eigh(gram / scale / scale[:, None])[1][:, ::-1]
-            tall = design @ (axes / scale[:, None])
-            rotated = tall.T @ tall
-            lengths = np.sqrt(np.diag(rotated))
-            kept = lengths > 16 * EPS * np.sqrt(p) * lengths.max(initial=0)
-            if careful or _nearly_orthogonal(rotated[np.ix_(kept, kept)]):
-                break
-        tall, gram, back = tall[:, kept], rotated[np.ix_(kept, kept)], axes[:, kept].T * norms
-        condition = lengths.max(initial=0) / lengths[kept].min(initial=np.inf)
+    # A few random sums of rows nearly always give a good enough rotation; if not, use every row.
+    for rows in [_random_sums(design, 4 * p), design] if n > 8 * p else [design]:
+        triangle = np.asarray(np.linalg.qr(rows / scale, mode="r"))
+        axes = np.linalg.svd(triangle.T, full_matrices=False)[0]
+        tall = design @ (axes / scale[:, None])
+        gram = tall.T @ tall
+        lengths = np.sqrt(np.diag(gram))
+        kept = lengths > 16 * EPS * np.sqrt(p) * lengths.max(initial=0)
+        gram = gram[np.ix_(kept, kept)]
+        if rows is design or _nearly_orthogonal(gram):
+            break
     root = np.linalg.cholesky(gram, upper=True)
-    return tall, np.linalg.inv(root), root @ back, EPS * np.sqrt(p) * (30 + condition)
+    mix = np.zeros((len(kept), len(root)))
+    mix[kept] = np.linalg.inv(root)
+    condition = lengths.max(initial=0) / lengths[kept].min(initial=np.inf)
+    return tall, mix, root @ (axes[:, kept].T * norms), (30 + condition) * EPS * np.sqrt(p)
+
+
+def _random_sums(design: Array, count: int) -> Array:
+    """Add each row, with a random sign, to one of `count` sums."""
+    n, rng = len(design), np.random.default_rng(0)
+    entries = rng.choice([-1.0, 1.0], n), rng.integers(count, size=n), np.arange(n + 1)
+    return sparse.csc_array(entries, shape=(count, n)) @ design
 
 
 def _nearly_orthogonal(gram: Array) -> bool:
@@ -129,9 +134,9 @@ def _nearly_orthogonal(gram: Array) -> bool:
 
 def _graded_svd(wide: Array) -> tuple[Array, Array, Array]:
     """wide = left @ diag(singular) @ right.T, with even the small singular values right."""
-    left, singular, right = np.linalg.svd(wide, full_matrices=False)
+    right, singular, left = np.linalg.svd(wide.T, full_matrices=False)
     if not singular.size or singular[-1] > 1e-6 * singular[0]:
-        return left, singular, right.T
+        return left.T, singular, right
     # Jacobi's method is slower, but mixed scales in the rows and columns cost it no digits.
     singular, right, left, work, _, _ = linalg.lapack.dgejsv(wide.T, joba=2, jobr=0, jobp=1)
     return left, singular * (work[0] / work[1]), right

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import linalg
+from scipy import linalg, sparse
 
 from colloc_lib.checks import Array, as_table
 
@@ -20,7 +20,7 @@ class SplitPenalty(NamedTuple):
     """Coefficients ``free @ a + charged @ b`` have the penalty ``b @ b``."""
 
     free: Array
-    charged: Array
+    charged: Array | sparse.csc_array
     error: float = EPS  # the likely relative error of `free`
 
 
@@ -28,18 +28,20 @@ def split_penalty(penalty: Array, null_space: ArrayLike | None, design: Array) -
     """Check a penalty and split it, on a unit diagonal so that units play no part."""
     p, diagonal = len(penalty), np.diag(penalty)
     scale = np.sqrt(np.where(diagonal == 0, 1, np.abs(diagonal)))
+    if diagonal.min() < 0:
+        raise ValueError(INDEFINITE)
+    if null_space is None and np.count_nonzero(penalty != 0) == np.count_nonzero(diagonal):
+        axes = sparse.diags_array(1 / scale, format="csc") if p > 200 else np.diag(1 / scale)
+        free = np.arange(p)[:, None] == np.flatnonzero(diagonal == 0)
+        return SplitPenalty(free.astype(float), axes[:, np.flatnonzero(diagonal)])
+
     with np.errstate(over="ignore"):
         unit = penalty / scale / scale[:, None]
     if not np.allclose(unit, unit.T, rtol=1e-10, atol=1e-10):
         raise ValueError("penalty is not symmetric; give (penalty + penalty.T) / 2")
-    if diagonal.min() < 0 or penalty[diagonal == 0].any() or np.abs(unit).max() > 1 + 1e-10:
+    if penalty[diagonal == 0].any() or np.abs(unit).max() > 1 + 1e-10:
         raise ValueError(INDEFINITE)
     unit = (unit + unit.T) / 2
-    is_diagonal = np.count_nonzero(unit) == np.count_nonzero(diagonal)
-    if null_space is None and is_diagonal:
-        free, charged = (np.diag(1 / scale)[:, part] for part in (diagonal == 0, diagonal > 0))
-        return SplitPenalty(free, charged)
-
     null = _find_null(unit, scale) if null_space is None else _check_null(unit, scale, null_space)
     norms = np.clip(np.sqrt(np.einsum("ij,ij->j", design, design)), 1e-140, 1e140)
     # With one coefficient held at zero for each free direction, the penalty is definite. Holding

@@ -84,6 +84,22 @@ def test_penalties_with_nothing_to_find(penalty):
     assert_exact(rng.normal(size=(7, 3)), penalty, rng.normal(size=7))
 
 
+@pytest.mark.parametrize("kind", ["bumps", "groups", "wide"])
+def test_large_singular_designs_match_a_direct_solve(kind):
+    rng = np.random.default_rng(0)
+    design = {
+        "bumps": np.exp(-30 * (rng.random((600, 1)) - np.linspace(0, 1, 60)) ** 2),
+        "groups": np.eye(60)[np.append(np.arange(60), np.ones(540, dtype=int))],
+        "wide": rng.normal(size=(20, 250)),
+    }[kind]
+    design[:, 0], y = 1, rng.normal(size=len(design))
+    penalty = np.diag(np.arange(design.shape[1]))
+    solver = np.linalg.solve(design.T @ design + 0.1 * penalty, design.T)
+    hat, path = design @ solver, cl.PenalizedPath(design, penalty, y)
+    np.testing.assert_allclose(path.coef(0.1), solver @ y, atol=1e-10)
+    assert path.loo(0.1) == pytest.approx(np.sum(((y - hat @ y) / (1 - np.diag(hat))) ** 2))
+
+
 def test_a_zero_design_predicts_zero():
     path = cl.PenalizedPath(np.zeros((3, 2)), np.eye(2), [1, 2, 2])
     assert (path.loo(1), path.df(1), *path.coef(1)) == (9, 0, 0, 0)
