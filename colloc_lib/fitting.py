@@ -26,6 +26,7 @@ def fit_collocation(
     Lengths are scanned from the spacing of the sites to their extent, and the highest peaks are
     climbed. That finds the best of several maxima as a rule, but it is no guarantee, least of all
     with many lengths or with :class:`Spherical`, whose likelihood has many small bumps.
+    The cost is that of some 5 to 30 inversions of the Gram matrix, and memory for about five.
 
     Parameters
     ----------
@@ -174,8 +175,9 @@ def _doubt(model: CollocationModel, log_lengths: Array, lower: Array, upper: Arr
             "the trend, so the kernel's length and variance mean little; measure at closer sites"
         )
     if model._system.amplification > 1e8:
+        # The wall does harm if some rows are redundant while others are still hard to predict.
         redundancy = model._system.precision_diagonal() * variances
-        if redundancy.max() > WALL / 15 and np.median(redundancy) < 1e3:
+        if redundancy.max() > WALL / 15 and redundancy.min() < 100:
             return (
                 "the fit reached the bound of double precision, because some sites nearly "
                 "coincide; merge them, or use noise='fit' or a rougher kernel"

@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 
 from colloc_lib.ascent import Position
 from colloc_lib.brownian import move_origins
-from colloc_lib.checks import Array
+from colloc_lib.checks import Array, row_blocks
 from colloc_lib.functionals import Functionals
 from colloc_lib.stationary import Stationary
 from colloc_lib.system import MAX_AMPLIFICATION, SingularSystemError, System, multiply
@@ -123,8 +123,9 @@ class Likelihood:
             return
         scaled = (points - points.min(axis=0)) / np.exp(log_lengths)
         squares = cdist(scaled, scaled, "sqeuclidean")
-        rate = self.family.profile(np.sqrt(squares), 1)
-        rate *= -1
+        rate = np.empty_like(squares)
+        for rows in row_blocks(len(rate), len(rate)):
+            rate[rows] = -self.family.profile(np.sqrt(squares[rows]), 1)
         for column in scaled.T[: len(log_lengths), :, None]:
             if len(log_lengths) > 1:
                 cdist(column, column, "sqeuclidean", out=squares)

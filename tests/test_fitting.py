@@ -222,6 +222,7 @@ def test_a_kernel_of_your_own():
         (cl.Matern(0.5), X, X**2, "fit", "length ran toward its upper bound"),
         (cl.Gaussian([1, 1]), np.c_[X, 0 * X], Y, "fit", "coordinate 1 is left as given"),
         (cl.Gaussian(), np.r_[X, 1e-7], np.sin(np.r_[X, 1e-7]), 0, "nearly coincide"),
+        (cl.Gaussian(), wavy(200)[0], wavy(200, noise=0)[1], 0, "nearly coincide"),
     ],
 )
 def test_says_when_a_bound_decides(family, x, y, noise, words):
