@@ -99,8 +99,11 @@ class ResilientExecute(Execute):
         self._run(part, index)
         if hidden and not errors(part):
             cell.metadata["reached_hidden_tests"] = True
-            # In a copy of the namespace: hidden tests must not overwrite a student's variables.
-            part = new_code_cell(f"exec({'#' + hidden!r}, dict(globals()))")
+            # Set up afresh in a copy of the namespace, so that the hidden tests and the student
+            # cannot overwrite each other's variables. The delimiter's line stays a comment.
+            set_up = [other.source for other in self.nb.cells[:index] if _is_set_up(other)]
+            code = "\n".join([*set_up, "#" + hidden])
+            part = new_code_cell(f"exec({code!r}, dict(globals()))")
             self._run(part, index, store_history=False)
         # nbgrader would give no marks for a warning, and would read a displayed number as a mark.
         cell.outputs = errors(part)
@@ -122,8 +125,8 @@ class ResilientExecute(Execute):
     def start_new_kernel(self, **arguments: Any) -> None:
         # With no folders to search, "python3" is this interpreter, whatever else is installed.
         self.km.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        Execute.start_new_kernel(self, env=environment, stdout=DEVNULL, stderr=DEVNULL, **arguments)
+        arguments["env"] = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        Execute.start_new_kernel(self, stdout=DEVNULL, stderr=DEVNULL, **arguments)
         if sys.platform == "linux":
             import resource
 
@@ -132,4 +135,4 @@ class ResilientExecute(Execute):
 
 
 def _is_set_up(cell: NotebookNode) -> bool:
-    return is_locked(cell) and not is_test(cell)
+    return cell.cell_type == "code" and is_locked(cell) and not is_test(cell)

@@ -5,6 +5,7 @@ import logging
 import os
 import shutil
 import sysconfig
+import warnings
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -76,19 +77,27 @@ class Course:
             ) from None
 
     def run(
-        self, step: type[BaseConverter], assignment: str, student: str = "", **settings: Any
+        self, step: type[BaseConverter], assignment: str, student: str = ".", **settings: Any
     ) -> None:
         """Run one step of nbgrader; if it fails, append its log to grading.log and raise."""
         config = deepcopy(self.config)
         config.merge(Config(settings))
-        directory = CourseDirectory(
-            config=config, assignment_id=_pattern(assignment), student_id=_pattern(student)
-        )
+        directory = CourseDirectory(config=config)
+
+        class OneNotebook(step):  # type: ignore[misc, valid-type]
+            def init_notebooks(self) -> None:
+                # nbgrader's own search reads names as globs, and so loses a student with a [ ].
+                folder = self._format_source(assignment, student)
+                self.assignments = {folder: [os.path.join(folder, f"{assignment}.ipynb")]}
+
         # nbgrader catches every exception, and the cause survives only in its log.
         log, text = logging.Logger("nbgrader", logging.ERROR), io.StringIO()
         log.addHandler(logging.StreamHandler(text))
         try:
-            step(coursedir=directory, config=config, log=log, force=True).start()
+            with warnings.catch_warnings():
+                # SQLAlchemy's remark on the order in which nbgrader adds a new submission.
+                warnings.filterwarnings("ignore", "Object of type <Submitted")
+                OneNotebook(coursedir=directory, config=config, log=log, force=True).start()
         except NbGraderException as error:
             with open(self.root / "grading.log", "a", encoding="utf-8", errors="replace") as file:
                 file.write(text.getvalue())
@@ -102,10 +111,3 @@ def visible(folder: Path) -> list[Path]:
     entries = sorted(folder.iterdir()) if folder.is_dir() else []
     litter = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
     return [path for path in entries if not path.name.startswith(".") and path.name not in litter]
-
-
-def _pattern(name: str) -> str:
-    """nbgrader strips a name and reads it as a glob; this glob matches the name alone."""
-    return "".join(
-        f"[{letter}]" if letter in "*?[" or letter.isspace() else letter for letter in name
-    )

@@ -32,7 +32,7 @@ def is_pending(grade: Grade) -> bool:
 
 
 class MarkSheet:
-    """marks.csv: a row for each proof, and for each test whose mark was overridden."""
+    """marks.csv: a row for each proof attempted, and for each test whose mark was overridden."""
 
     def __init__(self, course: Course) -> None:
         self.course = course
@@ -89,7 +89,7 @@ class MarkSheet:
         for grade in grades:
             cell, key = cells[grade.name], _key(grade)
             marked = grade.manual_score is not None
-            if not (marked or is_proof(cell)):
+            if not (marked or is_pending(grade)):
                 continue
             answer = (
                 digest(cell.source, cell.get("attachments")) if is_proof(cell) else digest(code)

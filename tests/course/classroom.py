@@ -1,0 +1,105 @@
+"""Scratch courses and students for the tests of the grading."""
+
+import csv
+import io
+import shutil
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from course.__main__ import main
+
+ASSIGNMENTS = Path(__file__).parents[2] / "assignments"
+NAMES = sorted(path.name for path in (ASSIGNMENTS / "source").glob("a*"))
+
+RIGHT = {"double": "def double(x):\n    return 2 * x", "square": "def square(x):\n    return x * x"}
+
+
+def read(path):
+    return nbformat.read(path, as_version=4)
+
+
+def cell(notebook, name):
+    return next(cell for cell in notebook.cells if cell.id == name)
+
+
+class Classroom:
+    def __init__(self, root, timeout=None):
+        self.root = root
+        settings = (ASSIGNMENTS / "nbgrader_config.py").read_text()
+        if timeout:
+            settings += f"c.Execute.timeout = {timeout}\n"
+        (root / "nbgrader_config.py").write_text(settings)
+
+    def with_assignments(self, *names):
+        for name in names:
+            shutil.copytree(ASSIGNMENTS / "source" / name, self.root / "source" / name)
+        assert self.run("release") == 0
+        return self
+
+    def with_toy(self):
+        """One quick assignment: 2 points for `double`, 3 for `square` and 4 for a proof."""
+        cells = [_graded("set-up", "import math", locked=True)]
+        for name, points, visible, hidden in [("double", 2, 6, 2468), ("square", 3, 9, 1522756)]:
+            head, body = RIGHT[name].split("\n")
+            solution = f"{head}\n    ### BEGIN SOLUTION\n{body}  # MODEL\n    ### END SOLUTION"
+            test = (
+                f"assert {name}(3) == {visible}, 'Try 3 by hand.'\n### BEGIN HIDDEN TESTS\n"
+                f"x = 1234\nassert math.isclose({name}(x), {hidden}), 'SECRET'\n"
+                "### END HIDDEN TESTS"
+            )
+            cells.append(_graded(name, solution, solution=True))
+            cells.append(_graded(f"test-{name}", test, locked=True, grade=True, points=points))
+        cells.append(_graded("question", "Prove it.", new_markdown_cell, locked=True))
+        cells.append(
+            _graded("proof", "RUBRIC", new_markdown_cell, solution=True, grade=True, points=4)
+        )
+        kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        self.save(
+            "source/toy/toy.ipynb", new_notebook(cells=cells, metadata={"kernelspec": kernel})
+        )
+        assert self.run("release") == 0
+        return self
+
+    def notebook(self, assignment="toy", step="release", **answers):
+        notebook = read(self.root / step / assignment / f"{assignment}.ipynb")
+        for name, text in answers.items():
+            cell(notebook, name.replace("_", "-")).source = text
+        return notebook
+
+    def solved(self, **changes):
+        return self.notebook(**RIGHT | changes)
+
+    def save(self, path, notebook):
+        path = self.root / path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = notebook if isinstance(notebook, str) else nbformat.v4.writes(notebook)
+        path.write_text(text, encoding="utf-8")
+
+    def submit(self, student, notebook, assignment="toy"):
+        self.save(f"submitted/{student}/{assignment}/{assignment}.ipynb", notebook)
+
+    def run(self, *arguments):
+        with redirect_stdout(io.StringIO()) as output, redirect_stderr(output):
+            code = main([*arguments, "--folder", str(self.root)])
+        self.output = output.getvalue()
+        return code
+
+    def table(self, name="grades.csv"):
+        with open(self.root / name, newline="", encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    def row(self, student, assignment="toy"):
+        rows = {(row["student"], row["assignment"]): row for row in self.table()}
+        return rows[student, assignment]
+
+    def feedback(self, student, assignment="toy"):
+        path = self.root / "feedback" / student / assignment / f"{assignment}.html"
+        return path.read_text(encoding="utf-8")
+
+
+def _graded(name, text, new=new_code_cell, **flags):
+    defaults = {"grade": False, "solution": False, "locked": False, "schema_version": 3}
+    return new(text, id=name, metadata={"nbgrader": defaults | flags | {"grade_id": name}})
