@@ -192,6 +192,12 @@ BENCHMARKS = [
         MAPS,
     ),
     Benchmark(
+        "collocate + predict with std, short Gaussian",
+        partial(mean_and_std, cl.Gaussian(0.3), sk.RBF(0.3)),
+        PAIRS,
+        MAPS,
+    ),
+    Benchmark(
         "collocate + predict with std, Matern 3/2",
         partial(mean_and_std, MATERN, SK_MATERN),
         PAIRS,

@@ -11,9 +11,11 @@ from colloc_lib.functionals import Atoms, Functionals
 from colloc_lib.kernels import Combination, Kernel, as_positive
 from colloc_lib.quadrature import gauss_rule
 
+TINY = 1e-15  # stands for the width of data at one site, which offer no scale of their own
+
 
 @dataclass(frozen=True)
-class _IntegratedNoise(Kernel):
+class IntegratedNoise(Kernel):
     """White noise, integrated from the origin once more than it has derivatives.
 
     The formulas also hold left of the origin, where an independent copy runs backwards. Users are
@@ -89,7 +91,7 @@ def _response(low: Array, high: Array, degree: int, u: Array) -> Array:
     return share * (ahead / 2 + np.maximum(low - u, 0)) if degree else share
 
 
-class Brownian(_IntegratedNoise):
+class Brownian(IntegratedNoise):
     r"""Brownian motion on the line, :math:`s^2 \min(x, x')`, with x measured from ``origin``.
 
     Points must not lie below ``origin``. With a constant or linear trend the origin has no effect
@@ -103,7 +105,7 @@ class Brownian(_IntegratedNoise):
     _derivatives = 0
 
 
-class IntegratedBrownian(_IntegratedNoise):
+class IntegratedBrownian(IntegratedNoise):
     r"""The integral of Brownian motion, :math:`s^2 m^2 (3M - m) / 6`: the cubic spline's kernel.
 
     Here :math:`m` and :math:`M` are the smaller and the larger of the two distances above
@@ -138,20 +140,23 @@ def move_origins(kernel: Kernel, observed: Functionals, trend_size: int) -> Kern
     if isinstance(kernel, Combination):
         moved = (c * move_origins(part, observed, trend_size) for c, part in kernel.parts)
         return reduce(Kernel.__add__, moved)
-    if not isinstance(kernel, _IntegratedNoise) or not trend_size:
+    if not isinstance(kernel, IntegratedNoise) or not trend_size:
         return kernel
     (low,), (high,) = observed.extent()
-    margin = (high - low) / 64 or 1.0
+    margin = (high - low) / 64 or TINY
     if trend_size > kernel._derivatives:
         return replace(kernel, origin=min(low - margin, np.nextafter(low, -np.inf)))
     # The origin must stay, but a site right on it is of use, for it reveals the constant.
     return kernel + kernel.variance * margin**3 * _Constant() if low == kernel.origin else kernel
 
 
-def has_far_origin(kernel: Kernel, observed: Functionals) -> bool:
-    """Whether some origin is much farther from the data than they are wide."""
-    origins = [part.origin for _, part in kernel._parts() if isinstance(part, _IntegratedNoise)]
-    if not origins:
-        return False
-    (low,), (high,) = observed.extent()
-    return bool(low - min(origins) > 10 * (high - low) > 0)
+@np.errstate(over="ignore")
+def origin_swamping(kernel: Kernel, observed: Functionals) -> float:
+    """The variance gathered from an origin to the data, over that gathered across them."""
+    worst = 0.0
+    for _, part in kernel._parts():
+        if isinstance(part, IntegratedNoise):
+            (low,), (high,) = observed.extent()
+            width = max(high - low, np.spacing(abs(low)), TINY)
+            worst = max(worst, ((low - part.origin) / width) ** (2 * part._derivatives + 1))
+    return worst

@@ -6,18 +6,23 @@ from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import blas
 
-from colloc_lib.brownian import has_far_origin, move_origins
+from colloc_lib.brownian import move_origins, origin_swamping
 from colloc_lib.checks import Array, as_array, as_vector, name_rows, row_blocks
 from colloc_lib.dependence import check_boxes_independent
-from colloc_lib.functionals import Functionals, as_functionals
-from colloc_lib.kernels import MAX_OBSERVATIONS, Kernel, check_size
+from colloc_lib.functionals import Functionals, as_functionals, stack
+from colloc_lib.kernels import MAX_OBSERVATIONS, Kernel, check_size, mirror
 from colloc_lib.skeleton import Skeleton
 from colloc_lib.stationary import Gaussian
 from colloc_lib.system import SingularSystemError, System, column_squares, multiply
 from colloc_lib.trends import Trend
 
 Target = Functionals | ArrayLike
+FAR = (
+    "the kernel's origin is so far from the data that too few digits tell the sites apart; "
+    "set origin just below them, or use trend='linear', which makes it irrelevant"
+)
 
 
 def as_observations(
@@ -54,11 +59,16 @@ class CollocationModel:
     A ``target`` is an array of points or a batch of functionals. Its variance and covariance are
     those of the error in the noise-free function; add the noise for a new observation. They
     are differences from the prior variance, so one below about 1e-15 of that is only rounding.
+    For a target whose terms cancel, such as a difference quotient, it is 1e-15 of the terms' own.
 
     Attributes
     ----------
-    kernel, noise, trend
-        As given to :func:`collocate`.
+    kernel
+        The covariance function given to :func:`collocate`.
+    noise
+        The variance of the measurement errors, one number or one for each observation.
+    trend
+        The name of the trend.
     """
 
     def __init__(
@@ -69,6 +79,7 @@ class CollocationModel:
         self._observed = observed
         self._trend = Trend(trend, observed)
         self._prior = move_origins(kernel, observed, self._trend.size)
+        self._swamping = origin_swamping(self._prior, observed)
         self._system = self._factorise()
         self._coefficients, self._beta, self._misfit = self._system.solve(values)
 
@@ -79,17 +90,13 @@ class CollocationModel:
         scale = None
         if self._observed.points is None:
             scale = np.hypot(self._prior._magnitude(self._observed), np.sqrt(self.noise))
-        far = has_far_origin(self._prior, self._observed)
-        advice = (
-            "the kernel's origin is so far from the data that too few digits tell the sites apart; "
-            "set origin just below them, or use trend='linear', which makes it irrelevant"
-        )
+        far = self._swamping > 1e3
         try:
             system = System(covariance, self._trend.basis, scale)
         except SingularSystemError as error:
-            raise SingularSystemError(f"{error}. Perhaps {advice}" if far else error) from None
+            raise SingularSystemError(f"{error}. Perhaps {FAR}" if far else error) from None
         if far and system.amplification > 1e8:
-            raise SingularSystemError(f"the system is ill-conditioned: {advice}")
+            raise SingularSystemError(f"the system is ill-conditioned: {FAR}")
         return system
 
     def __repr__(self) -> str:
@@ -115,27 +122,29 @@ class CollocationModel:
         check_size(len(target), len(target))
         whitened, trend_error = self._whitened(target)
         out = self._prior._gram(target)
-        out -= multiply(whitened.T, whitened).T
-        if trend_error.size:
-            out += multiply(trend_error.T, trend_error).T
-        out = out / 2 + out.T / 2
+        for sign, columns in (-1.0, whitened), (1.0, trend_error):
+            if columns.size:  # add sign * columns' columns to the lower triangle
+                out = blas.dsyrk(sign, columns, 1.0, out.T, trans=True, overwrite_c=True).T
         np.fill_diagonal(out, self._not_negative(out.diagonal(), target))
-        return out
+        return mirror(out)
 
     def weights(self, target: Target) -> Array:
         """The (targets, observations) matrix that turns the values into the predictions."""
         whitened, trend_error = self._whitened(self._accept(target))
-        whitened += multiply(self._system.q, trend_error)
+        if trend_error.size:
+            whitened += multiply(self._system.q, trend_error)
         return self._system.unwhiten(whitened).T
 
     @cached_property
     def norm(self) -> float:
-        r"""The norm :math:`\Vert \hat f \Vert = \sqrt{c^\top G c}`; a trend adds nothing to it."""
+        r"""The norm of the estimate, to which a trend adds nothing.
+
+        It is :math:`\Vert \hat f \Vert = \sqrt{c^\top G c}`.
+        """
         if not np.any(self.noise):
             return float(np.sqrt(self._misfit))
-        c = self._coefficients[:, None]
-        blocks = self._blocks(self._observed)
-        square = sum(np.sum(c[rows] * multiply(cross, c)) for rows, _, cross in blocks)
+        c, blocks = self._coefficients, self._blocks(self._observed, 256)
+        square = sum(np.sum(c[rows] * np.einsum("ij,j->i", cross, c)) for rows, cross in blocks)
         return float(np.sqrt(max(square, 0)))
 
     @cached_property
@@ -159,7 +168,10 @@ class CollocationModel:
 
     @cached_property
     def loo_variances(self) -> Array:
-        """The variance of each leave-one-out residual, noise included: :math:`1 / P_{ii}`."""
+        """The variance of each leave-one-out residual, noise included.
+
+        It is :math:`1 / P_{ii}`.
+        """
         if len(rows := self._trend.essential_rows):
             raise ValueError(
                 f"leaving out observed {name_rows(rows)} leaves the {self.trend} trend "
@@ -169,7 +181,10 @@ class CollocationModel:
 
     @cached_property
     def loo_residuals(self) -> Array:
-        """Each value minus its prediction from all the others: :math:`c_i / P_{ii}`."""
+        """Each value minus its prediction from all the others.
+
+        It is :math:`c_i / P_{ii}`.
+        """
         return _read_only(self._coefficients * self.loo_variances)
 
     def _accept(self, target: Target) -> Functionals:
@@ -182,31 +197,31 @@ class CollocationModel:
             )
         return self.kernel._accept("target", target)
 
-    def _blocks(self, target: Functionals) -> Iterator[tuple[slice, Functionals, Array]]:
-        """Blocks of targets with k(block, observed), large enough to keep the BLAS busy."""
-        size = len(self._observed)
-        for rows in row_blocks(len(target), min(size + 16, 2048), 2**19):
-            block = target if rows == slice(0, len(target)) else target[rows]
-            yield rows, block, self._prior._cross(block, self._observed)
+    def _blocks(self, target: Functionals, height: int) -> Iterator[tuple[slice, Array]]:
+        """The matrix k(target, observed), a few rows at a time."""
+        for rows in row_blocks(len(target), 1, height):
+            block = target if len(target) <= height else target[rows]
+            yield rows, self._prior._cross(block, self._observed)
 
     def _moments(self, target: Functionals, with_variance: bool) -> tuple[Array, Array]:
-        mean, variance = np.empty(len(target)), np.zeros(len(target))
-        many = len(target) > 4 * len(self._observed)
+        size, basis = len(self._observed), self._trend.at(target)
+        mean = np.einsum("ij,j->i", basis, self._beta)
+        variance = self._prior._diagonal(target) if with_variance else np.zeros(0)
+        many = len(target) > 4 * size
         skeleton = self._skeleton if with_variance and many and target.points is not None else None
-        for rows, block, cross in self._blocks(target):
-            basis = self._trend.at(block)
-            mean[rows] = multiply(cross, self._coefficients[:, None])[:, 0]
-            mean[rows] += np.einsum("ij,j->i", basis, self._beta)
+        # A mean needs blocks that fit the cache; a variance, enough rows to keep the BLAS busy.
+        height = max(2**17 // size, 1024 if with_variance else 32)
+        for rows, cross in self._blocks(target, height):
+            mean[rows] += np.einsum("ij,j->i", cross, self._coefficients)
             if with_variance:
-                prior = self._prior._diagonal(block)
                 explained, along_trend = (
-                    skeleton.explain(cross, prior)
+                    skeleton.explain(cross, variance[rows])
                     if skeleton
                     else self._system.explain(cross, many)
                 )
-                trend_share = column_squares(self._system.trend_error(along_trend, basis))
-                variance[rows] = prior - explained + trend_share
-        return mean, self._not_negative(variance, target)
+                variance[rows] -= explained
+                variance[rows] += column_squares(self._system.trend_error(along_trend, basis[rows]))
+        return mean, self._not_negative(variance, target) if with_variance else variance
 
     @cached_property
     def _skeleton(self) -> Skeleton | None:
@@ -231,6 +246,8 @@ class CollocationModel:
 
     def _not_negative(self, variance: Array, target: Functionals) -> Array:
         """Round up to zero what rounding took below it; anything lower is the kernel's fault."""
+        if self._swamping > 1e12:
+            variance = self._not_swamped(variance, target)
         if len(rows := np.flatnonzero(variance < 0)):
             wrong = variance[rows] < -self._rounding * self._prior._magnitude(target[rows]) ** 2
             if wrong.any():
@@ -239,6 +256,16 @@ class CollocationModel:
                     " a negative error variance; use a valid covariance function"
                 )
         return np.maximum(variance, 0)
+
+    def _not_swamped(self, variance: Array, target: Functionals) -> Array:
+        """Refuse variances lost beside a far origin's, unless they are at the one exact site."""
+        lost = variance < 1e-12 * self._prior._diagonal(target)
+        if lost.any():
+            (low,), (high,) = stack([self._observed, target[lost]]).extent()
+            if np.any(self.noise) or high - low > 8 * np.spacing(abs(high)):
+                rows = name_rows(np.flatnonzero(lost))
+                raise ValueError(f"the variance of target {rows} is lost to rounding: {FAR}")
+        return np.where(lost, 0, variance)
 
 
 def collocate(

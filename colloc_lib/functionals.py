@@ -41,6 +41,11 @@ class Atoms(NamedTuple):
         arrays = self.rows[index], self.weights[index], self.lower[index], self.upper[index]
         return Atoms(*arrays, self.order, self.is_box)
 
+    def along(self, axis: int) -> "Atoms":
+        """The same atoms seen along one coordinate."""
+        lower, upper = self.lower[..., axis, None], self.upper[..., axis, None]
+        return self._replace(lower=lower, upper=upper, order=(self.order[axis],))
+
     def select(self, rows: Indices) -> "Atoms":
         """The atoms of the given functionals, renumbered by position in ``rows``."""
         starts = np.searchsorted(self.rows, rows)
@@ -79,7 +84,7 @@ class Functionals:
         else:
             rows = np.arange(self.size)[rows].reshape(-1)
         if self.points is not None:
-            return value(self.points[rows])
+            return _point_values(self.points.take(rows, axis=0))
         return _gather(len(rows), self.dimension, [term.select(rows) for term in self.terms])
 
     def __add__(self, other: "Functionals") -> "Functionals":
@@ -132,7 +137,7 @@ def as_functionals(name: str, data: Functionals | ArrayLike) -> Functionals:
     """Functionals as they are; an array as the values at its points."""
     if isinstance(data, list | tuple) and any(isinstance(item, Functionals) for item in data):
         raise ValueError(f"{name} is a list of batches of functionals; join them with stack")
-    return data if isinstance(data, Functionals) else value(as_table(name, data))
+    return data if isinstance(data, Functionals) else _point_values(as_table(name, data).copy())
 
 
 def _gather(size: int, dimension: int, terms: Iterable[Atoms]) -> Functionals:
@@ -153,6 +158,13 @@ def _batch(lower: Array, upper: Array, order: tuple[int, ...], is_box: bool) -> 
     return (Atoms(np.arange(size), np.ones(size), lower, upper, order, is_box),) if size else ()
 
 
+def _point_values(points: Array) -> Functionals:
+    """The values at checked points, whose array becomes the batch's own."""
+    points.flags.writeable = False
+    size, dimension = points.shape
+    return Functionals(size, dimension, _batch(points, points, (0,) * dimension, False), points)
+
+
 def value(x: ArrayLike) -> Functionals:
     """The values :math:`f(x_i)` at points of shape ``(n,)`` or ``(n, d)``.
 
@@ -161,10 +173,7 @@ def value(x: ArrayLike) -> Functionals:
     >>> value([[0, 0], [1, 0], [0, 1]])
     <3 functionals in dimension 2>
     """
-    points = as_table("x", x).copy()
-    points.flags.writeable = False
-    size, dimension = points.shape
-    return Functionals(size, dimension, _batch(points, points, (0,) * dimension, False), points)
+    return _point_values(as_table("x", x).copy())
 
 
 def derivative(x: ArrayLike, order: ArrayLike) -> Functionals:
@@ -209,8 +218,8 @@ def average(lower: ArrayLike, upper: ArrayLike) -> Functionals:
 
     No setting governs the accuracy. For sides from 1e-6 to 1,000 length scales, the error of a
     covariance, as a fraction of the product of the two standard deviations, is below 1e-10 on
-    intervals, 1e-6 on rectangles and boxes (1e-8 for Gaussian kernels and Matérn kernels with
-    :math:`\nu > 1`).
+    intervals, 1e-6 on rectangles and boxes (1e-8 for Matérn kernels with :math:`\nu > 1`, and
+    1e-10 for Gaussian kernels).
 
     >>> years = np.arange(2000, 2010)
     >>> average(years, years + 1)

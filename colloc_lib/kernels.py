@@ -30,6 +30,15 @@ def check_size(rows: int, columns: int) -> None:
         )
 
 
+def mirror(matrix: Array) -> Array:
+    """Copy the lower triangle onto the upper, in place."""
+    for rows in row_blocks(len(matrix), 1, 128):
+        square = matrix[rows, rows]
+        np.copyto(square.T, square, where=np.tri(len(square), dtype=bool))
+        matrix[: rows.start, rows] = matrix[rows, : rows.start].T
+    return matrix
+
+
 class Kernel(ABC):
     """A covariance function. ``k1 + k2`` and ``c * k`` are kernels too.
 
@@ -149,14 +158,10 @@ class Kernel(ABC):
             whole = len(a) <= 128
             strip = self._cross(a, a) if whole else self._cross(a[rows], a[: rows.stop])
             square = strip[:, rows]
-            if (
-                np.abs(square - square.T).max() > 1e-4 * np.abs(square).max()
-                and a.points is not None
-            ):
+            if a.points is not None and (square - square.T).max() > 1e-4 * np.abs(square).max():
                 raise ValueError(f"the kernel {self!r} is not symmetric; make k(a, b) = k(b, a)")
-            square[:] = square / 2 + square.T / 2
-            out[rows, : rows.stop], out[: rows.stop, rows] = strip, strip.T
-        return out
+            out[rows, : rows.stop] = strip
+        return mirror(out)
 
     @np.errstate(all="ignore")
     def _diagonal(self, a: Functionals) -> Array:

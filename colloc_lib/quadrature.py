@@ -69,11 +69,11 @@ def average_over_boxes(
                 NODES_BY_DIMENSION[dimension],
             )
             if axis == dimension - 1:
-                values = function([s[owner, None] for s in fixed] + [t])
+                values = function([s[owner] for s in fixed] + [t])
             else:
-                each = np.repeat(owner, t.shape[1])
+                each = np.tile(owner, len(t))
                 values = integrate(chosen[each], [s[each] for s in fixed] + [t.ravel()])
-            sums = np.einsum("ij,ij->i", values.reshape(t.shape), weights)
+            sums = np.einsum("ij,ij->j", values.reshape(t.shape), weights)
             out[block] = np.bincount(owner, sums, len(chosen))
         return out
 
@@ -85,7 +85,8 @@ def _panels(
 ) -> tuple[Indices, Array, Array]:
     """Gauss panels for trapezoidal densities: the density each belongs to, nodes and weights.
 
-    `aside` is the least squared distance from t = 0 that the other coordinates contribute.
+    A panel is a column. `aside` is the least squared distance from t = 0 that the other
+    coordinates contribute.
     """
     limit = np.sqrt(np.maximum(reach**2 - aside, 0))[:, None]
     owner, piece = np.nonzero((masses > 0) & (knots[:, :-1] < limit) & (knots[:, 1:] > -limit))
@@ -113,5 +114,5 @@ def _panels(
     slope = 2.0 - 2.0 * piece[part]  # the density rises, stays level, then falls
     mass = masses[owner, piece][part] * share
     nodes, weights = gauss_rule(size)
-    density = (mass * (1 + slope * (before - 0.5)))[:, None] + np.outer(mass * slope * share, nodes)
-    return owner[part], left[:, None] + np.outer(right - left, nodes), density * weights
+    density = mass * (1 + slope * (before - 0.5)) + np.outer(nodes, mass * slope * share)
+    return owner[part], left + np.outer(nodes, right - left), density * weights[:, None]

@@ -1,14 +1,17 @@
 """Realisations of a Gaussian random function, before or after it is observed."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy.linalg import blas, eigh
 
+from colloc_lib.brownian import IntegratedNoise, origin_swamping
 from colloc_lib.checks import Array
-from colloc_lib.collocation import CollocationModel
-from colloc_lib.functionals import Functionals
+from colloc_lib.collocation import CollocationModel, collocate
+from colloc_lib.functionals import Functionals, derivative, stack
 from colloc_lib.kernels import Kernel, check_size
 from colloc_lib.system import SingularSystemError, System, multiply
 
@@ -19,7 +22,7 @@ def sample(
     kernel: Kernel | CollocationModel,
     target: Functionals | ArrayLike,
     size: int = 1,
-    seed: int | np.random.Generator | None = None,
+    seed: int | Generator | None = None,
 ) -> Array:
     """Draw realisations of a Gaussian random function.
 
@@ -38,6 +41,7 @@ def sample(
     Returns
     -------
     array of shape (size, number of targets)
+        Detail finer than about 1e-6 of the prior standard deviation is smoothed away.
 
     Examples
     --------
@@ -58,20 +62,41 @@ def sample(
         )
     check_size(int(size), len(target))
     try:
-        normals = np.random.default_rng(seed).standard_normal((size, len(target)))
+        rng = np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise ValueError(f"seed is {seed!r}; give an integer from zero up, or None") from None
-    if not normals.size:
-        return normals
-    if isinstance(kernel, Kernel):
-        mean, covariance, prior = np.zeros(len(target)), kernel._gram(target), kernel
+    if not size or not len(target):
+        return np.zeros((size, len(target)))
+    if isinstance(kernel, Kernel) and origin_swamping(kernel, target) > 1e3:
+        return np.asarray(sum(_restart(c, part, target, size, rng) for c, part in kernel._parts()))
+    return _draw(kernel, target, size, rng)
+
+
+def _restart(c: float, kernel: Kernel, target: Functionals, size: int, rng: Generator) -> Array:
+    """Draw from c * kernel, restarting a Brownian path at the targets so that its steps survive."""
+    if not isinstance(kernel, IntegratedNoise) or not origin_swamping(kernel, target):
+        return _draw(c * kernel, target, size, rng)
+    (start,), _ = target.extent()
+    state = stack(derivative(start, order) for order in range(kernel._derivatives + 1))
+    carry = collocate(kernel, state, np.zeros(len(state))).weights(target)
+    past = multiply(_draw(c * kernel, state, size, rng), carry.T)
+    return past + _draw(c * replace(kernel, origin=start), target, size, rng)
+
+
+def _draw(
+    source: Kernel | CollocationModel, target: Functionals, size: int, rng: Generator
+) -> Array:
+    if isinstance(source, Kernel):
+        mean, covariance, prior = np.zeros(len(target)), source._gram(target), source
         rounding = 1e-5 if any(term.is_box for term in target.terms) else 1e-10
     else:
-        mean, covariance, prior = kernel.predict(target), kernel.covariance(target), kernel._prior
-        rounding = kernel._rounding
+        mean, covariance, prior = source.predict(target), source.covariance(target), source._prior
+        rounding = source._rounding
     scale = np.maximum(prior._magnitude(target), np.sqrt(np.abs(covariance.diagonal())))
     divisor = np.where(scale > 0, scale, 1)
-    return mean + scale * _correlate(normals, covariance / divisor / divisor[:, None], rounding)
+    covariance /= divisor
+    covariance /= divisor[:, None]
+    return mean + scale * _correlate(rng.standard_normal((size, len(target))), covariance, rounding)
 
 
 def _correlate(normals: Array, covariance: Array, rounding: float) -> Array:

@@ -26,7 +26,7 @@ def _decay(exponent: Array, polynomial: Sequence[float] = (1.0,)) -> Array:
     Below -300 the result is zero: underflow would slow exp down, and Cholesky after it.
     """
     if flush := exponent.min(initial=0) < -300:
-        np.maximum(exponent, -300.0, out=exponent)
+        np.clip(exponent, -300.0, 0.0, out=exponent)
     factor: Array | float = polynomial[0]
     for coefficient in polynomial[1:]:
         factor *= exponent
@@ -34,7 +34,8 @@ def _decay(exponent: Array, polynomial: Sequence[float] = (1.0,)) -> Array:
     np.exp(exponent, out=exponent)
     if flush:
         exponent -= np.exp(-300.0)
-    exponent *= factor
+    if len(polynomial) > 1 or factor != 1:
+        exponent *= factor
     return exponent
 
 
@@ -108,7 +109,7 @@ class Stationary(Kernel):
         if not any(order):
             return self._profile_of_squares(squares)
         r = np.sqrt(squares)
-        directions = [t / np.where(r > 0, r, 1) for t in offsets]
+        directions = [t / (r + (r == 0)) if m else t for t, m in zip(offsets, order)]
         out = np.zeros_like(r)
         for pairs in product(*(range(m // 2 + 1) for m in order)):
             term = self.profile(r, sum(order) - sum(pairs), sum(order) - 2 * sum(pairs))
@@ -145,13 +146,22 @@ class Gaussian(Stationary):
 
     def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
         out = self._profile_of_squares(np.square(r))
-        if n or power:
-            out *= (-1) ** n * np.minimum(r, 40.0) ** power  # past 40 the exponential is zero
+        out *= (-1) ** n
+        for _ in range(power):
+            out *= r.clip(0, 40)  # past 40 the exponential is zero
         return out
 
     def _profile_of_squares(self, squares: Array) -> Array:
         squares *= -0.5
         return _decay(squares)
+
+    def _pairs(self, a: Atoms, b: Atoms) -> Array:
+        if len(a.order) == 1 or not (a.is_box or b.is_box):
+            return super()._pairs(a, b)
+        # This kernel is a product over the coordinates, and so is its average over a box.
+        lengths = enumerate(np.broadcast_to(self.length, len(a.order)))
+        factors = (Gaussian(length)._pairs(a.along(j), b.along(j)) for j, length in lengths)
+        return self.variance * reduce(np.multiply, factors)
 
 
 @cache

@@ -71,8 +71,7 @@ class System:
     def inverse_factor(self) -> Array:
         """The lower triangular matrix L^-1."""
         inverse = lapack.dtrtri(self.factor, lower=True)[0]
-        for column in range(1, len(inverse)):
-            inverse[:column, column] = 0
+        np.copyto(inverse.T, 0, where=np.tri(len(inverse), k=-1, dtype=bool))
         return inverse
 
     def whiten(self, columns: Array, many: bool = False) -> Array:
@@ -124,6 +123,8 @@ class System:
 
     def precision_diagonal(self) -> Array:
         """The diagonal of P, as sums of squares so that nothing cancels."""
+        if not self.q.size:
+            return column_squares(self.inverse_factor)
         out = np.empty(len(self.factor))
         for block in row_blocks(len(out), len(out)):
             columns = self.inverse_factor[:, block]

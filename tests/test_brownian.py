@@ -63,6 +63,32 @@ def test_a_site_on_the_origin_is_fine_with_a_trend():
     assert_allclose(model.variance(target), exact[1])
 
 
+@pytest.mark.parametrize("trend", ["zero", "constant"])
+@pytest.mark.parametrize("observed", [[1.7e9], cl.stack([[1.7e9], cl.derivative(1.7e9 + 1, 1)])])
+def test_a_variance_swamped_by_the_origin_is_refused(observed, trend):
+    model = cl.collocate(cl.IntegratedBrownian(), observed, np.ones(len(observed)), 0, trend)
+    for ask in model.variance, model.covariance, lambda target: cl.sample(model, target):
+        with pytest.raises(ValueError, match="row 1 is lost to rounding.*set origin"):
+            ask([1e9, 1.7e9 + 0.5])
+
+
+def test_one_site_keeps_the_variances_that_survive():
+    assert cl.collocate(cl.IntegratedBrownian(), [1.7e9], [1]).variance([1.7e9]) == 0
+    x = np.linspace(0, 1, 11)  # misses 0.3 by a rounding error
+    bridge = np.where(x < 0.3, x * (0.3 - x) / 0.3, x - 0.3)
+    assert_allclose(cl.collocate(cl.Brownian(), [0.3], [1]).variance(x), bridge, atol=1e-15)
+    with pytest.raises(ValueError, match="lost to rounding"):
+        cl.collocate(cl.IntegratedBrownian(), [1.7e9], [1], 0.01).variance([1.7e9])
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e12])
+def test_data_at_one_site_in_any_unit(unit):
+    observed = cl.stack([[unit], cl.derivative(unit, 1)])
+    model = cl.collocate(cl.IntegratedBrownian(), observed, [1, 2 / unit], trend="linear")
+    assert_allclose(model.predict([0, 4 * unit]), [-1, 7])
+    assert_allclose(model.variance([0, 4 * unit]), np.array([1 / 3, 9]) * unit**3)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -85,7 +85,7 @@ def box_covariance(kernel, a, b):
     ],
 )
 @pytest.mark.parametrize(
-    ("kernel", "accuracy"), [(cl.Matern(0.5), 1e-6), (cl.Matern(1.5), 1e-8), (cl.Gaussian(), 1e-8)]
+    ("kernel", "accuracy"), [(cl.Matern(0.5), 1e-6), (cl.Matern(1.5), 1e-8), (cl.Gaussian(), 1e-10)]
 )
 def test_boxes_have_the_stated_accuracy(kernel, accuracy, boxes):
     first, second = boxes
@@ -121,8 +121,14 @@ def test_a_rectangle_against_its_corner_in_polar_coordinates(kernel, sides):
     assert got == pytest.approx(triangle(*sides) + triangle(*sides[::-1]), rel=1e-6)
 
 
-def test_a_derivative_integrates_to_a_difference_across_a_rectangle():
-    kernel, point = cl.Matern(1.5, (0.5, 2.0)), [[0.2, 0.7]]
+@pytest.mark.parametrize("kernel", [cl.Matern(1.5, (0.5, 2)), cl.Gaussian((0.5, 2), 3)], ids=repr)
+def test_a_derivative_integrates_to_a_difference_across_a_rectangle(kernel):
+    point = [[0.2, 0.7]]
     sides = cl.average([[0, 0]], [[0, 3]]) - cl.average([[1, 0]], [[1, 3]])
     got = kernel(cl.average([[0, 0]], [[1, 3]]), cl.derivative(point, (1, 0)))
     assert_allclose(got, kernel(sides, point), rtol=1e-8)
+
+
+def test_a_gaussian_box_of_no_width_is_a_point():
+    kernel, x = cl.Gaussian((0.5, 2, 1), 3), np.random.default_rng(0).random((4, 3))
+    assert_allclose(kernel(cl.average(x, x), x[:3]), kernel(x, x[:3]), rtol=1e-14)

@@ -54,6 +54,29 @@ def test_many_brownian_points_are_a_random_walk():
     assert_allclose(cl.sample(cl.Brownian(), np.arange(1, 1101), 2, 0), steps.cumsum(1), atol=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("kernel", "start", "order", "variance"),
+    [
+        (cl.Brownian(4), 1.7e12, 1, 4),
+        (cl.IntegratedBrownian(), 1.7e9, 2, 2 / 3),
+        (3 * cl.Brownian() + cl.Matern(0.5), 1.7e12, 1, 5 - 2 / np.e),
+    ],
+)
+def test_a_path_far_from_its_origin_keeps_its_steps(kernel, start, order, variance):
+    draws = cl.sample(kernel, start + np.arange(200), 2000, seed=0)
+    assert np.diff(draws, order).var() == pytest.approx(variance, rel=0.02)
+    assert draws[:, 0].var() == pytest.approx(kernel([start], [start]).item(), rel=0.15)
+
+
+def test_a_restarted_path_has_the_kernels_covariance():
+    target = cl.stack([[20, 21], cl.derivative(20.5, 1), cl.average(20, 21), cl.derivative(21, 1)])
+    kernel, target = (
+        2 * cl.IntegratedBrownian(origin=5),
+        target - cl.value([20] * 5) * [0, 1, 0, 1, 0],
+    )
+    assert_moments(cl.sample(kernel, target, 40_000, seed=0), 0, kernel(target, target))
+
+
 def test_brownian_motion_starts_at_zero():
     assert np.all(cl.sample(cl.Brownian(), [0, 1], 5)[:, 0] == 0)
 
