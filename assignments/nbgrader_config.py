@@ -1,6 +1,6 @@
 """nbgrader's settings for this course. See docs/teaching.md."""
 
-c = get_config()  # type: ignore[name-defined]  # noqa: F821
+c = get_config()  # noqa: F821
 
 c.CourseDirectory.course_id = "collocation"
 

@@ -41,10 +41,9 @@ def errors(cell: NotebookNode) -> list[NotebookNode]:
 def mishaps(notebook: NotebookNode) -> list[str]:
     """Notes on what went wrong in an executed notebook, wrong answers aside."""
     places: dict[str, list[str]] = {}
-    for number, cell in enumerate(notebook.cells, start=1):
-        name = cell_name(cell) if "nbgrader" in cell.metadata else f"added cell {number}"
+    for cell in notebook.cells:
         for kind in {error.ename for error in errors(cell)} & MISHAPS.keys():
-            places.setdefault(MISHAPS[kind], []).append(name)
+            places.setdefault(MISHAPS[kind], []).append(cell_name(cell))
     return [f"{mishap} in {', '.join(names)}" for mishap, names in places.items()]
 
 

@@ -84,7 +84,7 @@ class Course:
         config.merge(Config(settings))
         directory = CourseDirectory(config=config)
 
-        class OneNotebook(step):  # type: ignore[misc, valid-type]
+        class OneNotebook(step):
             def init_notebooks(self) -> None:
                 # nbgrader's own search reads names as globs, and so loses a student with a [ ].
                 folder = self._format_source(assignment, student)

@@ -126,10 +126,10 @@ class MarkSheet:
 
 def write_proofs(course: Course, assignment: str, students: list[str]) -> None:
     """Write marking/<assignment>.ipynb: the question, the rubric, then every student's proof."""
-    source = course.read("source", assignment).cells
+    source = course.read("source", assignment)
     submitted = {student: course.read("autograded", assignment, student) for student in students}
     cells = [new_markdown_cell(f"# Proofs of {assignment}\n\nEnter the marks in `marks.csv`.")]
-    for question, model in zip(source, source[1:]):
+    for question, model in zip(source.cells, source.cells[1:]):
         if not is_proof(model):
             continue
         model_text = re.sub(r".*(BEGIN|END) (SOLUTION|MARK SCHEME).*", "", model.source)
@@ -140,7 +140,7 @@ def write_proofs(course: Course, assignment: str, students: list[str]) -> None:
             cells.append(new_markdown_cell(proof.source, attachments=proof.get("attachments", {})))
     path = course.root / "marking" / f"{assignment}.ipynb"
     path.parent.mkdir(exist_ok=True)
-    nbformat.write(new_notebook(cells=cells), path)
+    nbformat.write(new_notebook(cells=cells, metadata=source.metadata), path)
 
 
 def _key(grade: Grade) -> str:

@@ -85,6 +85,9 @@ def restore(released: NotebookNode, submitted: list[Cell]) -> tuple[NotebookNode
                 # Not the stub, which would replace a function defined in the cell above.
                 fresh.source = "# This cell was deleted from the submission."
         notebook.cells += [fresh, *_plain(rest)]
+    added = [cell for cell in notebook.cells if cell_name(cell) not in originals]
+    for number, added_cell in enumerate(added, start=1):
+        added_cell.id = f"added-cell-{number}"
 
     deleted = [name for name in originals if not copies[name]]
     repeated = [name for name in originals if len(copies[name]) > 1]

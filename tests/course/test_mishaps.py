@@ -43,6 +43,10 @@ def room(tmp_path_factory):
     edited.cells.append(new_markdown_cell("A proof in a cell of its own."))
     room.submit("editor", edited)
 
+    scribbled = room.solved()
+    scribbled.cells.insert(2, new_code_cell("import os; os._exit(1)"))
+    room.submit("scribbler", scribbled)
+
     room.save("submitted/renamer/Homework 1/toy (1).ipynb", room.solved())
     room.save("submitted/undecided/toy/first.ipynb", room.solved())
     room.save("submitted/undecided/toy/second.ipynb", room.solved())
@@ -62,6 +66,7 @@ def room(tmp_path_factory):
         ("stubborn", "3", "timeout (an infinite loop?) in test-double"),
         ("flooder", "3", "flood of output (an infinite loop?) in test-double"),
         ("crasher", "3", "kernel crash in test-double"),
+        ("scribbler", "5", "kernel crash in added-cell-1"),
         ("quitter", "3", "kernel crash in test-double"),
         ("importer", "3", "not installed in test-double"),
         ("editor", "3", "deleted cells put back: square, test-square"),
