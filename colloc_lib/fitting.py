@@ -11,10 +11,11 @@ from colloc_lib.collocation import CollocationModel, Target, as_noise, as_observ
 from colloc_lib.functionals import Functionals, Indices
 from colloc_lib.kernels import Kernel
 from colloc_lib.likelihood import WALL, Likelihood, family_member
-from colloc_lib.starts import LONGEST, search_region
+from colloc_lib.starts import LONGEST, Region
 from colloc_lib.trends import Trend
 
 LEAST_NOISE = 1e-10  # as a fraction of a variance
+FAR = np.log(LONGEST / 100)  # This near its upper bound, a log length is past 100 extents.
 
 
 def fit_collocation(
@@ -24,8 +25,9 @@ def fit_collocation(
 
     No starting values are needed, and the units, offsets and order of the data do not matter.
     Lengths are scanned from the spacing of the sites to their extent, and the highest peaks are
-    climbed. That finds the best of several maxima as a rule, but it is no guarantee, least of all
-    with many lengths or with :class:`Spherical`, whose likelihood has many small bumps.
+    climbed; several lengths are then scanned again, one at a time, from the best summit. That finds
+    the best of several maxima as a rule, but it is no guarantee, least of all with many lengths on
+    few rows or with :class:`Spherical`, whose likelihood has many small bumps.
     The cost is that of some 5 to 30 inversions of the Gram matrix, and memory for about five.
 
     Parameters
@@ -122,19 +124,35 @@ def _fit(
     scaled_noise = None if noise is None else np.full(len(values), noise / unit / unit)
     likelihood = Likelihood(family, observed, variation, basis, scaled_noise)
 
-    starts, lower, upper = search_region(likelihood)
-    best: Position | None = None
-    positions = [_first_foothold(likelihood, start, lower) for start in starts]
-    for position in sorted(filter(None, positions), key=lambda position: -position.height):
-        summit = climb(likelihood.survey, position, lower, upper, best)
-        if best is None or summit.height > best.height + 10 * best.accuracy:
-            best = summit
+    region = Region(likelihood)
+    lower, upper, starts = region.lower, region.upper, region.first_starts()
+    if best := _highest_summit(region, starts, None):
+        best = _highest_summit(region, region.second_starts(best.point), best)
     # With no foothold even at the shortest length, collocate will name the rows at fault.
     point = best.point if best else np.append(lower[:-1], starts[0][-1])
     scale = unit**2 * likelihood.scales.get(point.tobytes(), 1.0)
     fitted = family_member(family, np.exp(point[:-1]), scale * np.exp(point[-1]))
     model = collocate(fitted, observed, values, scale if noise is None else noise, trend)
     return model, _doubt(model, point[:-1], lower[:-1], upper[:-1])
+
+
+def _highest_summit(region: Region, starts: list[Array], best: Position | None) -> Position | None:
+    """Climb from each start, the highest first, and keep what clearly beats the best so far."""
+
+    def survey(point: Array) -> Position | None:
+        position = region.likelihood.survey(point)
+        if position and len(point) > 1 and np.all((point > region.upper - FAR)[:-1]):
+            # Lengths and variance can grow together for ever, for ever smaller gains. Stop well
+            # before rounding, which differs between units, starts to choose the steps.
+            return position._replace(accuracy=min(100 * position.accuracy, 0.02))
+        return position
+
+    positions = [_first_foothold(region.likelihood, start, region.lower) for start in starts]
+    for position in sorted(filter(None, positions), key=lambda position: -position.height):
+        summit = climb(survey, position, region.lower, region.upper, best)
+        if best is None or summit.height > best.height + 10 * best.accuracy:
+            best = summit
+    return best
 
 
 def _variation(values: Array, basis: Array, trend: str) -> tuple[Array, float]:
@@ -182,16 +200,21 @@ def _doubt(model: CollocationModel, log_lengths: Array, lower: Array, upper: Arr
                 "the fit reached the bound of double precision, because some sites nearly "
                 "coincide; merge them, or use noise='fit' or a rougher kernel"
             )
+    fixed, findings = lower == upper, []
     for reached, finding in [
-        (lower == upper, "is left as given, since the sites do not differ"),
-        (log_lengths < lower + 1, "reached its lower bound, far below the spacing of the sites"),
+        (fixed, "is left as given, since the sites do not differ"),
         (
-            log_lengths > upper - np.log(LONGEST / 100),
-            "ran toward its upper bound, past 100 times the extent of the sites, which cannot "
-            "tell it from an infinite one; predictions are sound, but that number means little",
+            ~fixed & (log_lengths < lower + 1),
+            "reached its lower bound, far below the sites' spacing",
+        ),
+        (
+            ~fixed & (log_lengths > upper - FAR),
+            "ran toward its upper bound, past 100 times the extent of the sites, as it does when "
+            "a coordinate acts almost linearly or not at all; predictions are sound, but that "
+            "number means little",
         ),
     ]:
         if reached.any():
             which = f" of coordinate {', '.join(map(str, np.flatnonzero(reached)))}"
-            return f"the length{which if len(reached) > 1 else ''} {finding}"
-    return None
+            findings.append(f"the length{which if len(reached) > 1 else ''} {finding}")
+    return "; ".join(findings) or None

@@ -82,7 +82,7 @@ class Likelihood:
 
         # Only lower triangles from here on: first of the inverse of C, then of P.
         precision = lapack.dlauum(system.inverse_factor, lower=True, overwrite_c=True)[0]
-        excess, left, right = _beyond_wall(system, precision, np.sqrt(rounding))
+        norm, left, right = _scaled_norm(precision, np.sqrt(rounding))
         if system.q.size:
             trend_part = system.unwhiten(system.q.copy("F"))
             precision = blas.dsyrk(-1.0, trend_part, 1.0, precision, lower=True, overwrite_c=True)
@@ -107,12 +107,12 @@ class Likelihood:
         if self.profiled:
             curvature -= np.outer(gains, gains) / (2 * self.contrasts)
         gradient = (gains - traces) / 2
-        if excess:
+        if (excess := np.log(norm / WALL)) > 0:
             outward = -left @ pushes
             height -= self.contrasts * excess**2
             gradient -= 2 * self.contrasts * excess * outward
             curvature += 2 * self.contrasts * np.outer(outward, outward)
-        return Position(point, height, gradient, curvature, 1e-6 + 1e-13 * system.amplification)
+        return Position(point, height, gradient, curvature, 1e-6 + 1e-13 * norm)
 
     def _slopes(self, log_lengths: Array) -> Iterator[Array]:
         """The derivative of R with respect to each log length, one matrix at a time."""
@@ -133,15 +133,14 @@ class Likelihood:
             yield squares
 
 
-def _beyond_wall(system: System, inverse: Array, scale: Array) -> tuple[float, Array, Array]:
-    """How far the log 1-norm of the scaled inverse is past the wall, and two vectors.
+def _scaled_norm(inverse: Array, scale: Array) -> tuple[float, Array, Array]:
+    """The 1-norm of the scaled inverse, and two vectors.
 
-    A small change D in C changes that logarithm by about -left' D right.
+    A small change D in C changes its logarithm by about -left' D right. LAPACK's estimate of the
+    norm will not do: it depends on the order of the rows, and so would the end of the climb.
     """
-    if system.amplification < 1e8:  # only an estimate, and at times far too low
-        return 0.0, scale, scale
     sums = scale * blas.dsymv(1.0, np.abs(inverse), scale, lower=True)
     worst = sums.argmax()
     right = np.append(inverse[worst, :worst], inverse[worst:, worst]) * scale[worst]
     left = blas.dsymv(1 / sums[worst], inverse, np.sign(right) * scale, lower=True)
-    return max(float(np.log(sums[worst] / WALL)), 0.0), left, right
+    return sums[worst], left, right

@@ -14,34 +14,100 @@ RUNG = np.log(2.0)
 LOG_RATIOS = np.linspace(np.log(1e-3), np.log(1e10), 46)  # of signal to noise
 
 
-def search_region(likelihood: Likelihood) -> tuple[list[Array], Array, Array]:
-    """Starting points, a lower bound and an upper bound."""
-    ladders, shortest, longest = _ladders(likelihood)
-    variances = likelihood.variances(ladders[0][-1])
-    variances = np.where(variances > 0, variances, variances.max() or 1.0)
-    noise = likelihood.noise
-    low, high, ratios = 0.0, 0.0, LOG_RATIOS[-1:]
-    if noise.any():
-        ratios = LOG_RATIOS
-        rich = likelihood.variances(ladders[0][0])[noise > 0] / noise[noise > 0]
-        low = np.log(1e-6 / (rich.max() or 1.0))
-        high = ratios[-1] - np.log(variances.min()) if likelihood.profiled else np.inf
-    if not likelihood.profiled:
-        # The scan divides by the noise, so to it no row can be quite exact.
-        noise = noise + 1e-8 * np.mean(likelihood.values**2 / variances) * variances
-        low = min(low, np.log(1e-6 * np.min(noise / variances)))
-    elif not noise.any():
-        noise = variances
-    lower, upper = np.append(shortest, low), np.append(longest, high)
-    starts = _scan(likelihood, ladders, np.sqrt(noise), ratios)
-    return [np.clip(start, lower, upper) for start in starts], lower, upper
+class Region:
+    """The bounds ``lower`` and ``upper`` of the search, and points from which to climb."""
+
+    def __init__(self, likelihood: Likelihood) -> None:
+        self.likelihood = likelihood
+        self.ladder, self.fine, shortest, longest = _ladders(likelihood)
+        variances = likelihood.variances(self.ladder[-1])
+        variances = np.where(variances > 0, variances, variances.max() or 1.0)
+        noise = likelihood.noise
+        low, high, self.ratios = 0.0, 0.0, LOG_RATIOS[-1:]
+        if noise.any():
+            self.ratios = LOG_RATIOS
+            rich = likelihood.variances(self.ladder[0])[noise > 0] / noise[noise > 0]
+            low = np.log(1e-6 / (rich.max() or 1.0))
+            high = LOG_RATIOS[-1] - np.log(variances.min()) if likelihood.profiled else np.inf
+        if not likelihood.profiled:
+            # The scan divides by the noise, so to it no row can be quite exact.
+            noise = noise + 1e-8 * np.mean(likelihood.values**2 / variances) * variances
+            low = min(low, np.log(1e-6 * np.min(noise / variances)))
+        elif not noise.any():
+            noise = variances
+        self.lower, self.upper = np.append(shortest, low), np.append(longest, high)
+
+        self.spread = np.sqrt(noise)
+        self.data = np.column_stack([likelihood.basis, likelihood.values]) / self.spread[:, None]
+        self.places = np.full((len(noise), likelihood.observed.dimension), np.inf)
+        for term in likelihood.observed.terms:
+            np.minimum.at(self.places, term.rows, term.lower)
+        self.order = np.lexsort([likelihood.values, *self.places.T])
+
+    def first_starts(self) -> list[Array]:
+        """Peaks with all the lengths in proportion, or with one short and the others set aside."""
+        ladders = [self.ladder, *self._shortenings(self.ladder[-1] + 1)]
+        # Strips see short lengths, and combs see long ones.
+        count = -(-len(self.order) // BLOCK)
+        strips = np.array_split(self.order, count)
+        combs = [self.order[i::count] for i in range(count)]
+        starts: list[Array] = []
+        for blocks in [strips, combs] if count > 1 else [strips]:
+            peaks = self._peaks(ladders, blocks)
+            # Between rungs a peak can be higher, but not by more than this.
+            good_enough = peaks[0][0] - 5 - self.likelihood.contrasts / 5
+            starts += self._new(peaks, good_enough, starts)
+        return starts
+
+    def second_starts(self, summit: Array) -> list[Array]:
+        """Peaks with one of a summit's lengths shortened: it may have taken a ripple for noise."""
+        if not (ladders := self._shortenings(summit[:-1])):
+            return []
+        # A ripple shows best among rows that are close together, as the summit measures distance.
+        places = self.places[self.order]
+        distance = np.linalg.norm(
+            (places - np.median(places, axis=0)) / np.exp(summit[:-1]), axis=1
+        )
+        nearest = np.argsort(np.round(distance / (distance.max() or 1.0), 6), kind="stable")
+        blocks = [self.order[nearest[:BLOCK]]]
+        ((height, _),) = self._peaks([summit[None, :-1]], blocks)
+        return self._new(self._peaks(ladders, blocks), height - 15, [])
+
+    def _shortenings(self, log_lengths: Array) -> list[Array]:
+        """For each of several coordinates, the ladder of much shorter lengths along it alone."""
+        axes = np.eye(len(log_lengths))[(self.lower < self.upper)[:-1]]
+        ladders = [
+            np.where(axis, self.fine, log_lengths)[(log_lengths - self.fine) @ axis > 0.8]
+            for axis in axes
+        ]
+        return [ladder for ladder in ladders if len(ladder) and len(log_lengths) > 1]
+
+    def _peaks(self, ladders: list[Array], blocks: list[Indices]) -> list[tuple[float, Array]]:
+        """The height and place of the three highest peaks along the ladders."""
+        observed = self.likelihood.observed
+        parts = [(observed[rows], self.spread[rows], self.data[rows]) for rows in blocks]
+        peaks = []
+        for ladder in ladders:
+            rungs = [_rung(self.likelihood, rung, parts, self.ratios) for rung in ladder]
+            rising = np.diff([-np.inf, *(height for height, _ in rungs), -np.inf]) > -1e-6
+            peaks += [rungs[i] for i in np.flatnonzero(rising[:-1] & ~rising[1:])]
+        return sorted(peaks, key=lambda peak: -round(peak[0], 5))[:3]
+
+    def _new(self, peaks: list[tuple[float, Array]], least: float, old: list[Array]) -> list[Array]:
+        """The peaks higher than ``least`` that are not within a rung of an earlier start."""
+        new: list[Array] = []
+        for height, point in peaks:
+            known = any(np.all(np.abs(point - start)[:-1] < 1.1 * RUNG) for start in old + new)
+            if height > least and not known:
+                new.append(np.clip(point, self.lower, self.upper))
+        return new
 
 
-def _ladders(likelihood: Likelihood) -> tuple[list[Array], Array, Array]:
-    """Sequences of log lengths to try, each from short to long, and the bounds on them."""
+def _ladders(likelihood: Likelihood) -> tuple[Array, Array, Array, Array]:
+    """Rows of log lengths to try for all coordinates at once and for one alone, and the bounds."""
     family, observed = likelihood.family, likelihood.observed
     if not has_field(family, "length"):
-        return [np.zeros((1, 0))], np.zeros(0), np.zeros(0)
+        return np.zeros((1, 0)), np.zeros((0, 0)), np.zeros(0), np.zeros(0)
     low, high = observed.extent()
     extent = high - low if np.ndim(family.length) else np.hypot.reduce(high - low, keepdims=True)
     varies = extent > 0  # Otherwise the data say nothing, and the given length stays.
@@ -56,48 +122,10 @@ def _ladders(likelihood: Likelihood) -> tuple[list[Array], Array, Array]:
 
     top = np.log(2.1 * np.sqrt(len(unit)))
     rungs = np.arange(top, np.log(0.5 * np.median(gaps)), -RUNG)[::-1, None]
-    ladders = [rungs + np.zeros(len(unit))]
-    # A fast variation along one coordinate looks like noise until the others are set aside.
     fine = np.arange(-1, -np.log(min(len(sites), BLOCK)), -1.5 * RUNG)[::-1, None]
-    if len(unit) > 1 and len(fine):
-        ladders += [np.where(axis, fine, top + 1) for axis in np.eye(len(unit))[varies]]
     bounds = np.log([min(gaps.min() / 100, 0.1 / len(sites)), LONGEST])
     shortest, longest = np.log(unit) + np.outer(bounds, varies)
-    return [np.log(unit) + ladder * varies for ladder in ladders], shortest, longest
-
-
-def _partitions(observed: Functionals, values: Array) -> list[list[Indices]]:
-    """Cut the rows into strips, which see short lengths, and into combs, which see long ones."""
-    count = -(-len(values) // BLOCK)
-    places = np.full((len(values), observed.dimension), np.inf)
-    for term in observed.terms:
-        np.minimum.at(places, term.rows, term.lower)
-    order = np.lexsort([values, *places.T])
-    strips, combs = np.array_split(order, count), [order[i::count] for i in range(count)]
-    return [strips, combs] if count > 1 else [strips]
-
-
-def _scan(
-    likelihood: Likelihood, ladders: list[Array], spread: Array, ratios: Array
-) -> list[Array]:
-    """The highest peaks along the ladders, each rung with its best ratio of signal to noise."""
-    data = np.column_stack([likelihood.basis, likelihood.values]) / spread[:, None]
-    starts: list[Array] = []
-    for blocks in _partitions(likelihood.observed, likelihood.values):
-        parts = [(likelihood.observed[rows], spread[rows], data[rows]) for rows in blocks]
-        peaks = []
-        for ladder in ladders:
-            rungs = [_rung(likelihood, log_lengths, parts, ratios) for log_lengths in ladder]
-            rising = np.diff([-np.inf, *(height for height, _ in rungs), -np.inf]) > -1e-6
-            peaks += [rungs[i] for i in np.flatnonzero(rising[:-1] & ~rising[1:])]
-        peaks.sort(key=lambda peak: -round(peak[0], 5))
-        # Between rungs a peak can be higher, but not by more than this.
-        good_enough = peaks[0][0] - 5 - likelihood.contrasts / 5
-        for height, point in peaks[:3]:
-            known = any(np.all(np.abs(point - start)[:-1] < 1.1 * RUNG) for start in starts)
-            if height > good_enough and not known:
-                starts.append(point)
-    return starts
+    return np.log(unit) + rungs * varies, np.log(unit) + fine * varies, shortest, longest
 
 
 def _rung(

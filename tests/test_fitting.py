@@ -132,6 +132,31 @@ def test_finds_a_fast_wave_along_one_of_many_coordinates():
     assert np.std(model.loo_residuals) < 0.1
 
 
+@pytest.mark.parametrize("n, d, seed", [(100, 3, 0), (260, 4, 0)])
+def test_a_ripple_on_a_larger_wave_is_not_taken_for_noise(n, d, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random((n, d))
+    y = np.sin(3 * x.sum(axis=1)) + 0.3 * np.sin(30 * x[:, 0]) + 0.01 * rng.normal(size=n)
+    model = cl.fit_collocation(cl.Gaussian([1] * d), x, y, "constant")
+    assert model.noise < 0.05**2  # The ripple's standard deviation is 0.21.
+
+
+@pytest.mark.parametrize("noise", ["fit", 1e-4])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_length_that_runs_away_stops_at_the_same_place_in_any_units(seed, noise):
+    rng = np.random.default_rng(seed)
+    x, order = rng.random(100), rng.permutation(100)
+    y = x**2 + 0.01 * rng.normal(size=100)
+    moved_noise = noise if noise == "fit" else 49 * noise
+    with pytest.warns(UserWarning, match="upper bound"):
+        plain = cl.fit_collocation(cl.Matern(1.5), x, y, "linear", noise)
+    with pytest.warns(UserWarning, match="upper bound"):
+        moved = cl.fit_collocation(
+            cl.Matern(1.5), 3 * x[order], 7 * y[order], "linear", moved_noise
+        )
+    assert moved.kernel.length == pytest.approx(3 * plain.kernel.length, rel=2e-3)
+
+
 @pytest.mark.parametrize("noise", ["fit", 0, 1e-12])
 @pytest.mark.parametrize("family", [cl.Gaussian(), cl.Matern(1.5), cl.Matern(2.5)])
 @pytest.mark.parametrize("n", [12, 60])
@@ -221,6 +246,7 @@ def test_a_kernel_of_your_own():
         (cl.Gaussian(), X, Y, 1e6, "no correlation"),
         (cl.Matern(0.5), X, X**2, "fit", "length ran toward its upper bound"),
         (cl.Gaussian([1, 1]), np.c_[X, 0 * X], Y, "fit", "coordinate 1 is left as given"),
+        (cl.Matern(0.5, [1, 1]), np.c_[X, 0 * X], X**2, "fit", "1 is left.*coordinate 0 ran"),
         (cl.Gaussian(), np.r_[X, 1e-7], np.sin(np.r_[X, 1e-7]), 0, "nearly coincide"),
         (cl.Gaussian(), wavy(200)[0], wavy(200, noise=0)[1], 0, "nearly coincide"),
     ],
