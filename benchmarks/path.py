@@ -166,12 +166,14 @@ def loo_curve(n: int, p: int) -> Case:
 
 SHAPE = "{:,} × {:,}"
 RIDGES, SPLINES = [(200, 10), (10_000, 100), (100_000, 100)], [(100, 12), (2000, 50), (20_000, 50)]
+WIDE = [(20, 100), (100, 2000), (500, 500), (1000, 5000)]
 BENCHMARKS = [
     Benchmark(
         "SplineBasis.design", design, "{:,} points, {} knots", [(100, 10), (2000, 50), (20_000, 50)]
     ),
     Benchmark("SplineBasis.penalty, null_space", penalty, "{:,} knots", [(10,), (100,), (1000,)]),
     Benchmark("PenalizedPath + loo, ridge, 100 λ", ridge_loo, SHAPE, RIDGES),
+    Benchmark("PenalizedPath + loo, ridge with p ≥ n, 100 λ", ridge_loo, SHAPE, WIDE),
     Benchmark("PenalizedPath + coef, ridge, 100 λ", ridge_coef, SHAPE, RIDGES),
     *(
         Benchmark(

@@ -1,5 +1,6 @@
 """The basis in which a design and a penalty are both diagonal (chapter 7)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ class Modes(NamedTuple):
     """At lam, mode j keeps the share ``strength[j] / (strength[j] + lam)`` of its amplitude."""
 
     values: Array  # orthonormal columns: the free modes at the data, then the penalised ones
-    strength: Array  # of each penalised mode, in decreasing order
+    strength: Array  # of each penalised mode
     amplitude: Array  # of y along each penalised mode
     directions: Array  # the coefficients of each penalised mode
     stiff_coef: Array  # the coefficients at lam = infinity
@@ -38,7 +39,7 @@ class Modes(NamedTuple):
 
 def find_modes(design: Array, penalty: SplitPenalty, y: Array) -> Modes:
     """Reduce the design to a small matrix, split off the free modes, and take one SVD."""
-    tall, mix, small, rounding = _orthonormalise(design)
+    lift, small, rounding = _orthonormalise(design)
     free, nullity = penalty.free, penalty.free.shape[1]
     sizes = np.linalg.norm(np.linalg.norm(small, axis=0)[:, None] * free, axis=0)
     seen = np.linalg.svdvals(small @ free / np.where(sizes > 0, sizes, 1))
@@ -49,13 +50,13 @@ def find_modes(design: Array, penalty: SplitPenalty, y: Array) -> Modes:
         )
     rotation, triangle = np.linalg.qr(small @ free, mode="complete")
     to_free = np.linalg.inv(triangle[:nullity])
-    charged = rotation.T @ small @ penalty.charged
+    charged = (rotation.T @ small if nullity else small) @ penalty.charged
     left, singular, right = _graded_svd(charged[nullity:])
     squared = np.append(singular, np.abs(y).max(initial=0) or 1)
     if squared.min() < 1e-140 or squared.max() > 1e140:
         raise ValueError(OUT_OF_RANGE)
-    rotation[:, nullity:] = rotation[:, nullity:] @ left
-    values = tall @ (mix @ rotation)
+    rotation[:, nullity:] = rotation[:, nullity:] @ left if nullity else left
+    values = lift(rotation)
     free_coef, free_values = free @ to_free, values[:, :nullity]
     directions = (penalty.charged @ right - free_coef @ (charged[:nullity] @ right)) / singular
 
@@ -84,8 +85,8 @@ def find_modes(design: Array, penalty: SplitPenalty, y: Array) -> Modes:
     )
 
 
-def _orthonormalise(design: Array) -> tuple[Array, Array, Array, float]:
-    """Write design = (tall @ mix) @ small, where tall @ mix is orthonormal and small has full rank.
+def _orthonormalise(design: Array) -> tuple[Callable[[Array], Array], Array, float]:
+    """Write design = lift(small), where lift preserves lengths and small has independent rows.
 
     The Gram matrix is by far the quickest way, but it squares the condition number. So columns
     that are far from orthogonal are first rotated until they are nearly so.
@@ -94,10 +95,12 @@ def _orthonormalise(design: Array) -> tuple[Array, Array, Array, float]:
     norms = np.sqrt(np.einsum("ij,ij->j", design, design))
     if norms.max() > 1e140 or design[:, norms < 1e-140].any():
         raise ValueError(OUT_OF_RANGE)
-    if n >= p and _nearly_orthogonal(gram := design.T @ design):
-        root = linalg.cholesky(gram)
-        return design, np.linalg.inv(root), root, 30 * EPS * np.sqrt(p)
     scale = np.where(norms > 0, norms, 1)
+    if n <= p and _independent_rows(design / scale):
+        return lambda small: small, design, 0.0
+    if n > p and _nearly_orthogonal(gram := design.T @ design):
+        root = linalg.cholesky(gram, check_finite=False)
+        return _lift(design, root), root, 30 * EPS * np.sqrt(p)
     # A few random sums of rows nearly always give a good enough rotation; if not, use every row.
     for rows in [_random_sums(design, 4 * p), design] if n > 8 * p else [design]:
         triangle = np.asarray(np.linalg.qr(rows / scale, mode="r"))
@@ -109,11 +112,23 @@ def _orthonormalise(design: Array) -> tuple[Array, Array, Array, float]:
         gram = gram[np.ix_(kept, kept)]
         if rows is design or _nearly_orthogonal(gram):
             break
-    root = np.linalg.cholesky(gram, upper=True)
-    mix = np.zeros((len(kept), len(root)))
-    mix[kept] = np.linalg.inv(root)
+    root = linalg.cholesky(gram, check_finite=False)
     condition = lengths.max(initial=0) / lengths[kept].min(initial=np.inf)
-    return tall, mix, root @ (axes[:, kept].T * norms), (30 + condition) * EPS * np.sqrt(p)
+    small = root @ (axes[:, kept].T * norms)
+    lift = _lift(tall if kept.all() else tall[:, kept], root)
+    return lift, small, (30 + condition) * EPS * np.sqrt(p)
+
+
+def _lift(tall: Array, root: Array) -> Callable[[Array], Array]:
+    """Multiply by the orthonormal matrix tall @ inv(root), without forming it."""
+    return lambda small: tall @ np.linalg.solve(root, small)
+
+
+def _independent_rows(wide: Array) -> bool:
+    """Whether the rows are independent by a wide margin over rounding."""
+    gram = wide @ wide.T
+    root, failed = linalg.lapack.dpotrf(gram)
+    return not failed and linalg.lapack.dpocon(root, gram.trace())[0] > 1e-12
 
 
 def _random_sums(design: Array, count: int) -> Array:
@@ -134,6 +149,10 @@ def _nearly_orthogonal(gram: Array) -> bool:
 
 def _graded_svd(wide: Array) -> tuple[Array, Array, Array]:
     """wide = left @ diag(singular) @ right.T, with even the small singular values right."""
+    if wide.shape[1] > 2 * len(wide) > 0 and 1e-100 < np.abs(wide).max() < 1e100:
+        squares, left = np.linalg.eigh(wide @ wide.T)
+        if squares[0] > 1e-4 * squares[-1]:  # then squaring has cost at most four digits
+            return left, np.sqrt(squares), wide.T @ (left / np.sqrt(squares))
     right, singular, left = np.linalg.svd(wide.T, full_matrices=False)
     if not singular.size or singular[-1] > 1e-6 * singular[0]:
         return left.T, singular, right

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from colloc_lib.checks import Array, row_blocks
 from colloc_lib.demmler_reinsch import Modes, find_modes
@@ -25,19 +26,19 @@ class LeaveOneOut:
         self.slack, self.residual = _at_zero(modes)
         self.pinned = self.slack == 0
 
-        suspects = np.flatnonzero(self.slack < FRAGILE)
-        probes = np.append(0, np.geomspace(*modes.lam_range(), 200))
-        fragile = np.empty((len(suspects), len(probes)), dtype=bool)
-        for pinned in (False, True):
-            rows = suspects[self.pinned[suspects] == pinned]
-            slack = self.penalised[rows] ** 2 @ modes.lost(probes, relative=pinned).T
-            fragile[self.pinned[suspects] == pinned] = slack + self.slack[rows, None] < FRAGILE
-        # Refit the fragile rows if that is quick. If not, refuse the lams that make them so.
-        affordable = fragile[:, 0].sum() <= max(8, REFIT_BUDGET / ((n + 30 * p) * p**2))
-        refit = fragile[:, 0 if affordable else -1]
-        self.least_lam = float(probes[np.argmin(fragile[~refit].any(axis=0))])
-        self.refitted = np.isin(np.arange(n), suspects[refit])
-        if refit.any():
+        # A slack grows with lam, so the rows that are ever fragile are so at lam = 0.
+        self.least_lam, fragile = 0.0, np.flatnonzero(self.slack < FRAGILE)
+        fragile = fragile[self._is_fragile(fragile, np.zeros(1))[:, 0]]
+        # Refit them if that is quick. If not, refuse the lams that make them so.
+        if len(fragile) > max(8, REFIT_BUDGET / ((n + 30 * p) * min(n, p) ** 2)):
+            probes = np.geomspace(*modes.lam_range(), 200)
+            table = self._is_fragile(fragile, probes)
+            fragile, curable = fragile[table[:, -1]], table[~table[:, -1]]
+            self.least_lam = float(probes[np.argmin(curable.any(axis=0))]) if curable.size else 0.0
+        self.refitted, shortcut = fragile, np.ones(n, dtype=bool)
+        shortcut[fragile] = False
+        self.groups = [np.flatnonzero(shortcut & group) for group in (~self.pinned, self.pinned)]
+        if fragile.size:
             self._problem = design.copy(), penalty, y - modes.offset
 
     def __call__(self, lams: Array) -> Array:
@@ -49,8 +50,9 @@ class LeaveOneOut:
         score = np.zeros(len(lams))
         for error, pull, strength in self._refits:
             score += (error - strength / (strength + lams[:, None]) @ pull) ** 2
-        for pinned in (False, True):
-            group = np.flatnonzero((self.pinned == pinned) & ~self.refitted)
+        for pinned, group in zip((False, True), self.groups):
+            if not group.size:
+                continue
             lost = self.modes.lost(lams, relative=pinned).T
             lost_amplitude = lost * self.modes.amplitude[:, None]
             for block in row_blocks(len(group), min(256, max(lost.shape))):
@@ -64,11 +66,19 @@ class LeaveOneOut:
                 score += np.einsum("ij,ij->j", errors, errors)
         return score
 
+    def _is_fragile(self, rows: NDArray[np.intp], lams: Array) -> NDArray[np.bool_]:
+        """For each row and lam, whether the shortcut would divide by too little."""
+        squares = self.penalised[rows] ** 2
+        slack, cancelled = (squares @ self.modes.lost(lams, pinned).T for pinned in (False, True))
+        return (
+            np.where(self.pinned[rows, None], cancelled, slack + self.slack[rows, None]) < FRAGILE
+        )
+
     @cached_property
     def _refits(self) -> list[tuple[float, Array, Array]]:
         """For each refitted row: its error at lam = infinity, and each mode's pull and strength."""
         refits = []
-        for row in np.flatnonzero(self.refitted):
+        for row in self.refitted:
             design, penalty, y = self._problem
             try:
                 rest = find_modes(np.delete(design, row, axis=0), penalty, np.delete(y, row))

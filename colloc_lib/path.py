@@ -18,7 +18,7 @@ from colloc_lib.checks import (
 from colloc_lib.demmler_reinsch import find_modes
 from colloc_lib.lam_search import minimize_score
 from colloc_lib.leave_one_out import LeaveOneOut
-from colloc_lib.penalty import split_penalty
+from colloc_lib.penalty import EPS, split_penalty
 
 MAX_COLUMNS = 12_000
 MAX_RESULT = 500_000_000
@@ -47,9 +47,13 @@ class PenalizedPath:
 
     Notes
     -----
-    Mixed column scales and an offset in ``y`` (when constants are free) cost few digits. Rounding
-    in a spline's penalty does: heavily smoothed fits are right to about 1e-8 with 500 knots and
-    1e-6 with 1,000 irregular ones. For a knot at every point, prefer :func:`fit_spline`.
+    Mixed column scales and an offset in ``y`` (when constants are free) cost few digits. A row
+    :math:`10^k` times the size of the others can cost k.
+
+    A spline's penalty is so ill-conditioned that merely rounding its entries moves a heavily
+    smoothed fit, whatever the solver. Expect errors, relative to ``y``, of 1e-8 with 500 knots,
+    1e-6 with 1,000 random ones, and 3e-4 with a cluster at 1e-12 times the usual spacing.
+    :func:`fit_spline` never forms that matrix, so prefer it for a knot at every point.
 
     Examples
     --------
@@ -85,6 +89,8 @@ class PenalizedPath:
         self._modes = find_modes(design, split, y)
         self._loo = LeaveOneOut(self._modes, design, split, y)
         self._least_squares = float(self._loo.residual @ self._loo.residual)
+        rounding = 2 * EPS * abs(y).max() + 1e-13 * abs(y - self._modes.offset).max()
+        self._all_lams_tie = abs(y - self._modes.stiff_fit).max() <= rounding
 
     def coef(self, lam: ArrayLike) -> Array:
         r"""The coefficients :math:`\alpha_\lambda`, in :math:`O(p^2)` for each ``lam``."""
@@ -139,7 +145,9 @@ class PenalizedPath:
         """
         check_choice("criterion", criterion, ["loo", "gcv"])
         lam_min, lam_max = self._modes.lam_range()
-        if criterion == "loo":
+        if self._all_lams_tie:  # y costs no penalty, so the scores are only rounding
+            lam_min = lam_max
+        elif criterion == "loo":
             lam_min = max(lam_min, self._loo.least_lam)
         return minimize_score(getattr(self, criterion), lam_min, lam_max)
 

@@ -31,9 +31,12 @@ def split_penalty(penalty: Array, null_space: ArrayLike | None, design: Array) -
     if diagonal.min() < 0:
         raise ValueError(INDEFINITE)
     if null_space is None and np.count_nonzero(penalty != 0) == np.count_nonzero(diagonal):
-        axes = sparse.diags_array(1 / scale, format="csc") if p > 200 else np.diag(1 / scale)
-        free = np.arange(p)[:, None] == np.flatnonzero(diagonal == 0)
-        return SplitPenalty(free.astype(float), axes[:, np.flatnonzero(diagonal)])
+        used = np.flatnonzero(diagonal)
+        free = (np.arange(p)[:, None] == np.flatnonzero(diagonal == 0)).astype(float)
+        if p <= 200:  # a sparse matrix is slower to make than a small dense one is to use
+            return SplitPenalty(free, np.diag(1 / scale)[:, used])
+        entries = 1 / scale[used], used, np.arange(len(used) + 1)
+        return SplitPenalty(free, sparse.csc_array(entries, shape=(p, len(used))))
 
     with np.errstate(over="ignore"):
         unit = penalty / scale / scale[:, None]

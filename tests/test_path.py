@@ -56,14 +56,14 @@ def test_design_and_penalty_both_singular():
 
 
 @pytest.mark.parametrize("order", [0, 1, 2])
-@pytest.mark.parametrize("n", [4, 11])
+@pytest.mark.parametrize(("n", "p"), [(4, 5), (11, 5), (4, 11)])
 @pytest.mark.parametrize("fault", ["scales", "twin", "tie", "zero", "wild", "nearly alone"])
-def test_awkward_designs(fault, n, order):
+def test_awkward_designs(fault, n, p, order):
     rng = np.random.default_rng(n)
-    design = rng.normal(size=(n, 5))
+    design = rng.normal(size=(n, p))
     match fault:
         case "scales":
-            design *= [1e-8, 1e8, 1, 1e-4, 1e5]
+            design[:, :5] *= [1e-8, 1e8, 1, 1e-4, 1e5]
         case "twin":
             design[:, 2] = design[:, 1]
         case "tie":
@@ -75,7 +75,7 @@ def test_awkward_designs(fault, n, order):
         case "nearly alone":
             design[:, 2] *= 1e-6
             design[2, 2] = 1
-    assert_exact(design, differences(5, order), rng.normal(size=n), tolerance=1e-8)
+    assert_exact(design, differences(p, order), rng.normal(size=n), tolerance=1e-8)
 
 
 @pytest.mark.parametrize("penalty", [np.zeros((3, 3)), np.diag([0, 1, 1e20])])
@@ -181,9 +181,19 @@ def test_best_lam_beats_a_fine_grid(criterion, noise):
     )
 
 
-def test_best_lam_of_a_constant_is_the_straight_line():
-    path = cl.PenalizedPath(*noisy_spline(20, 8)[:2], np.full(20, 3.0))
-    assert path.df(path.best_lam()) == pytest.approx(2)
+@pytest.mark.parametrize("criterion", ["loo", "gcv"])
+@pytest.mark.parametrize(("level", "slope"), [(0, 0), (0.1, 0), (1, 3), (1e9, 0.7)])
+def test_best_lam_of_a_straight_line_is_not_chosen_by_rounding(level, slope, criterion):
+    design, penalty, _ = noisy_spline(80, 40)
+    null_space = cl.SplineBasis(np.linspace(0, 1, 40)).null_space()
+    path = cl.PenalizedPath(design, penalty, level + slope * np.linspace(0, 1, 80), null_space)
+    assert path.df(path.best_lam(criterion)) == pytest.approx(2)
+
+
+def test_a_steep_line_does_not_hide_the_signal_from_best_lam():
+    design, penalty, y = noisy_spline(80, 40)
+    plain, steep = (cl.PenalizedPath(design, penalty, y + s * np.arange(80)) for s in (0, 1e7))
+    assert steep.best_lam() == pytest.approx(plain.best_lam(), rel=0.01)
 
 
 @pytest.mark.parametrize(("n", "noise"), [(25, 0.1), (2000, 0.1), (2000, 1e-7)])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from penalized_oracle import exact_path
 
 import colloc_lib as cl
 from colloc_lib.penalty import split_penalty
@@ -36,6 +37,16 @@ def test_two_tight_clusters_of_knots_need_the_null_space(gap):
     with pytest.raises(ValueError, match="pass its null space"):
         stiff_fit_error(x, give_null_space=False)
     assert stiff_fit_error(x, give_null_space=True) < 1e-12
+
+
+@pytest.mark.parametrize(("gap", "stated"), [(1e-6, 1e-8), (1e-12, 1e-3)])
+def test_clustered_knots_cost_less_than_rounding_the_penalty_does(gap, stated):
+    x = np.append(np.arange(12), 5 + gap * np.arange(1, 5))
+    basis, y = cl.SplineBasis(x), np.cos(x / 2)
+    problem, truth = (basis.design(x), basis.penalty(), y), cl.fit_spline(x, y, lam=1).predict(x)
+    ours = cl.PenalizedPath(*problem, basis.null_space()).fitted(1)
+    in_exact_arithmetic = exact_path(*problem, 1)["fitted"]
+    assert abs(ours - truth).max() < min(stated, abs(in_exact_arithmetic - truth).max())
 
 
 @pytest.mark.parametrize(
