@@ -207,7 +207,7 @@ class CollocationModel:
         size, basis = len(self._observed), self._trend.at(target)
         mean = np.einsum("ij,j->i", basis, self._beta)
         variance = self._prior._diagonal(target) if with_variance else np.zeros(0)
-        many = len(target) > 4 * size
+        many = len(target) > 8 * size  # enough to repay work of the order of a factorisation
         skeleton = self._skeleton if with_variance and many and target.points is not None else None
         # A mean needs blocks that fit the cache; a variance, enough rows to keep the BLAS busy.
         height = max(2**17 // size, 1024 if with_variance else 32)

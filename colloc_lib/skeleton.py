@@ -32,7 +32,8 @@ class Skeleton:
 
     def explain(self, cross: Array, prior: Array) -> tuple[Array, Array]:
         """What System.explain returns, for targets with the given prior variances."""
-        g = blas.dtrsm(1.0, self._factor, cross[:, self._rows].T, lower=True, overwrite_b=True)
+        chosen = cross.take(self._rows, axis=1)
+        g = blas.dtrsm(1.0, self._factor, chosen.T, lower=True, overwrite_b=True)
         doubtful = np.abs(prior - column_squares(g)) > 3e-13 * prior
         along_trend = multiply(self._trend, g)
         explained = column_squares(blas.dtrmm(1.0, self._root, g, overwrite_b=True))
