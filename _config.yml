@@ -42,6 +42,7 @@ sphinx:
     bibtex_reference_style: author_year
     bibtex_default_style: plain
     math_numfig: true
+    html_use_index: false
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_use_param: false

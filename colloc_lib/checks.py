@@ -34,7 +34,7 @@ def as_array(name: str, data: ArrayLike) -> Array:
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"{name} must be a rectangular array of real numbers ({error}); convert text and "
-            "dates to numbers, and drop rows with missing entries"
+            "dates to numbers, make a sparse matrix dense, and drop rows with missing entries"
         ) from None
     if np.ma.is_masked(data):
         array = np.where(np.ma.asarray(data).mask, np.nan, array)

@@ -47,11 +47,11 @@ class LDA:
 
     Attributes
     ----------
-    classes : ndarray of shape (K,)
+    classes
         The distinct labels, sorted. Priors and posteriors follow this order.
-    priors : ndarray of shape (K,)
+    priors
         The prior probabilities.
-    rank : int
+    rank
         The number of coordinates that affect a posterior, at most ``min(K - 1, d)``.
     """
 

@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
 
 import pytest
 import yaml
@@ -12,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 SITE = ROOT / "_build/html"
 TOC = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
 FILES = [TOC["root"], *(entry["file"] for part in TOC["parts"] for entry in part["chapters"])]
-PAGES = [SITE / f"{name}.html" for name in [*FILES, "search", "genindex"]]
+PAGES = [SITE / f"{name}.html" for name in [*FILES, "search"]]
 PHONE = 390
 UNFOLD = """() => {
     document.querySelectorAll('article details').forEach(fold => fold.open = true);
@@ -35,6 +36,11 @@ def is_dead(link, source):
     return bool(url.fragment) and not parsed(target).find(id=unquote(url.fragment))
 
 
+def is_bundled(url):
+    # On file:// a browser refuses the theme's font preloads, then loads the same files by CSS.
+    return url.startswith("file:") and Path(url2pathname(urlsplit(url).path)).is_file()
+
+
 def faults(visit, path):
     page = visit(path, width=PHONE)
     page.evaluate(UNFOLD)
@@ -44,7 +50,7 @@ def faults(visit, path):
         "boxes => boxes.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.tagName)"
     )
     found = {
-        "outside or failed request": page.failed,
+        "outside or failed request": [url for url in page.failed if not is_bundled(url)],
         "TeX error": page.locator('mjx-merror, mjx-mtext[style*="red"]').all_text_contents(),
         "raw TeX": page.locator(".math:not(:has(mjx-container))").all_text_contents(),
         "dead link": [link for link in links if is_dead(link, path)],
