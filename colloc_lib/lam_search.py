@@ -38,35 +38,43 @@ def add_trials(score: Score, lams: Array, scores: Array, trials: Array) -> tuple
 def refine_valleys(score: Score, lams: Array, scores: Array, tolerance: float) -> float:
     """Go on from the `scores` of a sorted grid to the best lam, to about a relative `tolerance`."""
     tried = 0
-    while len(lams) > tried:
+    while len(lams) > tried and np.isfinite(scores.min()):
         tried, trials = len(lams), np.exp(_next_trials(np.log(lams), scores, tolerance))
         lams, scores = add_trials(score, lams, scores, trials)
-    return float(lams[scores <= scores.min() + TIE * abs(scores.min())][-1])
+    ties = np.flatnonzero(scores <= scores.min() + TIE * abs(scores.min()))
+    bracket = slice(max(ties[-1] - 1, 0), ties[-1] + 2)
+    vertex = _vertex(np.log(lams[bracket]).tolist(), scores[bracket].tolist())
+    return float(lams[ties[-1]] if vertex is None or len(ties) > 1 else np.exp(vertex))
 
 
-def _next_trials(logs: Array, scores: Array, tolerance: float) -> Array:
+def _vertex(t: list[float], s: list[float]) -> float | None:
+    """The bottom of the parabola through a low point and its two walls, if it has such walls."""
+    if len(t) < 3 or not s[1] < max(s) < np.inf:
+        return None
+    left, right = (s[1] - s[0]) / (t[1] - t[0]), (s[2] - s[1]) / (t[2] - t[1])
+    return (t[0] + t[1] + (t[2] - t[0]) * left / (left - right)) / 2
+
+
+def _next_trials(logs: Array, scores: Array, tolerance: float) -> list[float]:
     """New values of log(lam) inside every valley that might still hold the least score."""
     least, trials = scores.min(), []
-    if np.isinf(least):
-        return np.empty(0)
-    walls = np.pad(scores, 1, constant_values=np.inf)
+    walls = np.concatenate([[np.inf], scores, [np.inf]])
     for low in np.flatnonzero((scores <= walls[:-2]) & (scores < walls[2:])):
         bracket = slice(max(low - 1, 0), low + 2)
-        t, s = logs[bracket], scores[bracket]
-        gaps, rise = np.diff(t), s.max() - scores[low]
+        t, s = logs[bracket].tolist(), scores[bracket].tolist()
+        gaps, rise = [b - a for a, b in zip(t, t[1:])], max(s) - min(s)
         if t[-1] - t[0] < tolerance or rise <= TIE * abs(least):
             continue
         # A convex valley cannot dip below the line through its low point and either wall.
-        if scores[low] - rise * gaps.max() / gaps.min() > least:
+        if min(s) - rise * max(gaps) / min(gaps) > least:
             continue
-        if len(t) == 3 and np.isfinite(rise):
-            left, right = np.diff(s) / rise / gaps
-            vertex = (t[0] + t[1]) / 2 - left * gaps.sum() / (2 * (right - left))
-            if abs(vertex - t[1]) + gaps.prod() / 3 < tolerance:  # the move, and its own error
-                continue
-            # Flank the parabola's vertex at a distance that should bracket the true bottom.
-            reach = max(abs(vertex - t[1]) / 4, gaps.sum() / 64)
-            trials += [u for u in vertex + reach * np.array([-1, 0, 1]) if t[0] < u < t[-1]]
-        else:
+        vertex = _vertex(t, s)
+        if vertex is None:
             trials += [logs[low] + (wall - logs[low]) / 4 for wall in t if wall != logs[low]]
-    return np.array(trials)
+        elif max(gaps) ** 2 / 3 > tolerance:
+            # The vertex misses the bottom by up to about `reach`, so flank it at that distance.
+            reach = max(gaps[0] * gaps[1] / 6, abs(vertex - t[1]) / 4, sum(gaps) / 64)
+            trials += [u for u in (vertex - reach, vertex, vertex + reach) if t[0] < u < t[2]]
+            if max(gaps) > 4 * min(gaps):  # a distant wall misleads the parabola: bring it in
+                trials.append(t[1] + (gaps[1] - gaps[0]) / 4)
+    return trials

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colloc_lib.lam_search import minimize_score
+from colloc_lib.lam_search import minimize_score, refine_valleys
 
 
 @given(st.floats(-13.7, 13.7), st.floats(0.3, 3), st.sampled_from([1e-200, 1.0, 1e200]))
@@ -44,3 +44,17 @@ def test_the_bottom_may_lie_beside_infinite_scores():
         return np.where(lam < 1.1, np.inf, 1 + np.log(lam / 1.3) ** 2)
 
     assert minimize_score(score, 1e-3, 1e3) == pytest.approx(1.3, rel=1e-3)
+
+
+@pytest.mark.parametrize("bottom", np.linspace(-1, 1, 9))
+def test_a_coarse_grid_is_refined_without_creeping(bottom):
+    calls = []
+
+    def score(lam):
+        calls.append(lam)
+        return (lam / 10**bottom) ** -0.25 + (lam / 10**bottom) ** 2 / 8
+
+    lams = np.geomspace(1e-4, 1e4, 9)
+    found = refine_valleys(score, lams, score(lams), tolerance=0.015)
+    assert found == pytest.approx(10**bottom, rel=0.015)
+    assert len(calls) <= 5
