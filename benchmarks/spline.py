@@ -27,6 +27,12 @@ def record(n: int) -> tuple[Array, Array]:
     return x, np.sin(x) + rng.normal(0, NOISE_STD, n)
 
 
+def ready(fit: cl.SplineFit) -> cl.SplineFit:
+    """The first prediction builds the cubic pieces, which the peers count as part of the fit."""
+    fit.predict(0)
+    return fit
+
+
 def smooth_spline(options: str) -> str:
     return f"smooth.spline(x, y, all.knots = TRUE, keep.data = FALSE, {options})"
 
@@ -46,7 +52,7 @@ def lam_given(n: int) -> Case:
     ]
     r = RContender(R, r_with_lam(x, lam), "predict(result, x)$y", x=x, y=y)
     return Case(
-        Contender(OURS, lambda: cl.fit_spline(x, y, lam=lam), lambda fit: fit.predict(x)),
+        Contender(OURS, lambda: ready(cl.fit_spline(x, y, lam=lam)), lambda fit: fit.predict(x)),
         [*peers, *where_r_is_installed(r)],
         match((exact_spline(x, y, lam),), 1e-9, ROUGHLY),
     )
@@ -65,7 +71,7 @@ def df_given(n: int) -> Case:
     x, y = record(n)
     lam = np.exp(brentq(lambda t: exact_df(x, np.exp(t)) - 12, -10, 10))
     return Case(
-        Contender(OURS, lambda: cl.fit_spline(x, y, df=12), lambda fit: fit.predict(x)),
+        Contender(OURS, lambda: ready(cl.fit_spline(x, y, df=12)), lambda fit: fit.predict(x)),
         r_searches("df = 12", "predict(result, x)$y", x, y),
         match((exact_spline(x, y, lam),), 1e-7, ROUGHLY),
     )
@@ -86,7 +92,9 @@ def lam_chosen(criterion: str, n: int) -> Case:
     ideal = min(error(exact_spline(x, y, lam)) for lam in np.geomspace(0.03, 30, 7))
     return Case(
         Contender(
-            OURS, lambda: cl.fit_spline(x, y, criterion=criterion), lambda f: error(f.predict(x))
+            OURS,
+            lambda: ready(cl.fit_spline(x, y, criterion=criterion)),
+            lambda f: error(f.predict(x)),
         ),
         peers,
         no_worse("error", slack=0.5, peer_slack=0.5, ceiling=1.25 * ideal),
@@ -104,7 +112,7 @@ def predict(m: int) -> Case:
     setup = f"fit <- {r_with_lam(x, lam)}"
     r = RContender(R, "predict(fit, target)", "result$y", setup, x=x, y=y, target=target)
     return Case(
-        Contender(OURS, partial(cl.fit_spline(x, y, lam=lam).predict, target)),
+        Contender(OURS, partial(ready(cl.fit_spline(x, y, lam=lam)).predict, target)),
         [Contender(name, partial(fit, target)) for name, fit in fits.items()]
         + where_r_is_installed(r),
         match((fits["csaps"](target),), 1e-6, ROUGHLY),

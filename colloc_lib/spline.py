@@ -1,5 +1,6 @@
 """The cubic smoothing spline, with error bars, in time and memory proportional to n."""
 
+from functools import cached_property
 from operator import itemgetter
 from typing import Literal, overload
 
@@ -20,14 +21,14 @@ class SplineFit:
 
     Attributes
     ----------
-    lam : float
+    lam
         The smoothing parameter, in the units of the data.
-    df : float
+    df
         Degrees of freedom: the trace of the hat matrix.
-    loo : float
+    loo
         :math:`\sum_i w_i e_i^2` for the leave-one-out errors :math:`e_i`. One row is left out at
         a time, and rows tied with it stay.
-    gcv : float
+    gcv
         :math:`n \sum_i w_i r_i^2 / (n - \mathrm{df})^2` for the residuals :math:`r_i` and the
         :math:`n` rows of positive weight; at ``lam=0``, its limit.
     """
@@ -67,22 +68,55 @@ class SplineFit:
         takes :math:`\lambda` as known.
         """
         x, data = as_vector("x", x), self._data
-        if return_std and (self._scores.residual_df < 1 - 1e-9 or self._own_lam < self._lam):
+        # The margin lets three points have the error bars of a fit that is all but a line.
+        if return_std and (self._scores.residual_df < 0.999 or self._own_lam < self._lam):
             raise ValueError(
                 "return_std needs an estimate of the noise, but the spline (nearly) interpolates: "
                 f"df is {self.df:.6g} with {len(data.y)} rows; give a larger lam or a smaller df"
             )
-        mean, variance = np.empty((2, len(x)))
-        for block in row_blocks(len(x), 8):
-            inside = np.clip(x[block], data.x[0], data.x[-1])
-            beyond = (x[block] - inside) / data.span
-            mean[block], variance[block] = self._state(inside).value(beyond)
-            if return_std:
-                variance[block] += abs(beyond) ** 3 / (3 * self._own_lam)
-        mean = data.centre + data.y_unit * mean
-        if not return_std:
-            return mean
-        return mean, data.y_unit * np.sqrt(variance * (self._scores.rss / self._scores.residual_df))
+        with np.errstate(over="ignore"):
+            blocks = [x[block] for block in row_blocks(len(x), 8)] or [x]
+            mean = np.concatenate([self._mean(block) for block in blocks])
+            if not return_std:
+                return mean
+            variance = np.concatenate([self._variance(block) for block in blocks])
+            noise = self._scores.rss / self._scores.residual_df
+            return mean, data.y_unit * np.sqrt(variance * noise)
+
+    def _mean(self, x: Array) -> Array:
+        edges, cubics = self._pieces
+        site, reach, a, b, c, d = cubics.take(edges.searchsorted(x, side="right"), axis=0).T
+        t = (x - site) / reach
+        return a + t * (b + t * (c + t * d))
+
+    @cached_property
+    def _pieces(self) -> tuple[Array, Array]:
+        """Where pieces meet, and their cubics: one on either side of each site, to mid-gap.
+
+        Expanding about the nearer site loses no digits beside a very long gap.
+        """
+        data, x, n = self._data, self._data.x, len(self._data.x)
+        value, slope = np.empty((2, n))
+        for rows in row_blocks(n, 8):
+            state = self._state(x[rows])
+            value[rows], slope[rows] = data.y_unit * state.value()[0], data.y_unit * state.slope
+        cubics = np.empty((n, 2, 6))
+        for side, own, other in (0, np.s_[1:], np.s_[:-1]), (1, np.s_[:-1], np.s_[1:]):
+            reach, rise = x[other] - x[own], value[other] - value[own]
+            near, far = reach / data.span * slope[own], reach / data.span * slope[other]
+            bends = 3 * rise - 2 * near - far, near + far - 2 * rise
+            cubics[own, side].T[:] = x[own], reach, data.centre + value[own], near, *bends
+        for end in 0, -1:
+            cubics[end, end] = x[end], data.span, data.centre + value[end], slope[end], 0, 0
+        twice = x.repeat(2)
+        return (twice[:-1] + twice[1:]) / 2, cubics.reshape(-1, 6)
+
+    def _variance(self, x: Array) -> Array:
+        inside = np.clip(x, self._data.x[0], self._data.x[-1])
+        beyond = (x - inside) / self._data.span
+        return (
+            self._state(inside).value(beyond)[1] + (abs(beyond) / np.cbrt(self._own_lam)) ** 3 / 3
+        )
 
     def _state(self, x: Array) -> Estimate:
         """Bring what is known on each side to points within the data, and combine it."""
@@ -110,7 +144,7 @@ def fit_spline(
     ----------
     x, y : array_like, shape (n,)
         The data, in any order, up to 20 million rows. ``x`` may have ties, but needs three
-        distinct values.
+        distinct values; those closer than 1e-40 of its range count as tied.
     weights : array_like, shape (n,), optional
         Inversely proportional to the noise variances; 1 by default. A row of zero weight is
         ignored, and a positive weight counts as at least 1e-80 of the largest.
@@ -122,7 +156,7 @@ def fit_spline(
         The score that chooses ``lam`` when neither ``lam`` nor ``df`` is given. Both assume
         independent noise: they take correlated noise for signal, and follow it. The search runs
         from the interpolant to the line and refines every valley, to about 0.01% in ``lam``, or
-        a few per cent from 10,000 rows on.
+        1% from 2,000 rows on.
 
     Returns
     -------
@@ -141,7 +175,7 @@ def fit_spline(
     check_choice("criterion", criterion, ["loo", "gcv"])
     if lam is not None and df is not None:
         raise ValueError("lam and df both set the amount of smoothing; give one of them")
-    if lam is not None and not (isinstance(lam, float) and lam == np.inf):
+    if lam is not None and not np.array_equal(lam, np.inf):
         lam = as_number("lam", lam)
         if lam < 0:
             raise ValueError(f"lam is negative ({lam:g}); give 0 or more")
@@ -172,6 +206,9 @@ def _weighted_rows(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None) -> tup
         rows = name_rows(np.flatnonzero(weights < 0))
         raise ValueError(f"weights is negative in {rows}; give 0 to ignore a row")
     x, y, weights = (column[weights > 0] for column in (x, y, weights))
+    for name, column in ("x", x), ("y", y):
+        if abs(column).max(initial=0) > 1e300:
+            raise ValueError(f"{name} has entries beyond 1e300, too near overflow; rescale it")
     if not (len(x) and np.any((x.min() < x) & (x < x.max()))):
         raise ValueError(
             "x has fewer than three distinct values of positive weight, too few to show a bend; "

@@ -1,13 +1,12 @@
 """Choose a spline's lambda, in the units of `SplineData`, by cross-validation or by its df."""
 
 import numpy as np
-from scipy.optimize import brentq
 
 from colloc_lib.checks import Array
 from colloc_lib.lam_search import add_trials, minimize_score, refine_valleys
 from colloc_lib.spline_data import Scores, SplineData
 
-MANY_ROWS = 10_000  # from here on, it pays to be sparing with lambdas
+MANY_ROWS = 2_000  # from here on, it pays to be sparing with lambdas
 
 
 def lam_by_score(data: SplineData, criterion: str) -> float:
@@ -34,8 +33,8 @@ def lam_by_score(data: SplineData, criterion: str) -> float:
     first = max(int(np.argmin(scores - survey.rss > 2 * scores.min())) - 1, 0)
     lams, scores = lams[first : last + 1], scores[first : last + 1]
     lams, scores = add_trials(score, lams, scores, np.outer(lams[:-1], [10, 100]).ravel())
-    # Where the score stays within a few rows' worth of the best, a shallow valley can hide.
-    close = np.maximum(scores[:-1], scores[1:]) < scores.min() * (1 + 5 / n)
+    # Beside a score within a few rows' worth of the best, a shallow valley can hide.
+    close = np.minimum(scores[:-1], scores[1:]) < scores.min() * (1 + 10 / n)
     lams, scores = add_trials(score, lams, scores, lams[:-1][close] * np.sqrt(10))
     return refine_valleys(score, lams, scores, tolerance=0.015)
 
@@ -48,14 +47,29 @@ def lam_by_df(data: SplineData, df: float) -> float:
             "distinct x of positive weight)"
         )
 
-    def log_odds(df: float) -> float:
+    if df in (2, data.sites):
+        return np.inf if df == 2 else 0.0
+
+    def log_odds(df: Array | float) -> Array:
         """Nearly linear in log(lam), unlike df itself, so the root takes few steps."""
-        return np.log(max(df - 2, 1e-10) / max(data.sites - df, 1e-12 * data.sites))
+        return np.log(np.maximum(df - 2, 1e-16) / np.maximum(data.sites - df, 1e-16))
 
-    def excess(log_lam: float) -> float:
-        return log_odds(data.scores(np.exp([log_lam])).df[0]) - log_odds(df)
-
-    lam_min, lam_max = data.lam_range(1e12)
-    if df == data.sites or excess(np.log(lam_min)) <= 0:
-        return 0.0
-    return float(np.exp(brentq(excess, np.log(lam_min), np.log(lam_max), xtol=1e-11)))
+    # Halley's method, kept inside a bracket: three lambdas cost little more than one.
+    low, high = np.log(data.lam_range(1e12))
+    log_lam = np.log(data.weights.sum() / 64 / (df - 1) ** 4)  # about right for even spacing
+    step, h = np.inf, 1e-3
+    while high - low > 1e-9:
+        if not low < log_lam < high:
+            log_lam = (low + high) / 2
+        found = data.scores(np.exp(log_lam + np.array([-h, 0, h]))).df
+        if abs(found[1] - df) < 1e-12 * df:
+            break
+        before, excess, after = log_odds(found) - log_odds(df)
+        low, high = (log_lam, high) if excess > 0 else (low, log_lam)
+        slope, bend = (after - before) / (2 * h), (before - 2 * excess + after) / h**2
+        with np.errstate(divide="ignore", invalid="ignore"):
+            last, step = step, excess * slope / (excess * bend / 2 - slope**2)
+        if abs(step) < h and slope < -0.01:
+            return float(np.exp(log_lam + step))  # wrong by about step^3
+        log_lam = log_lam + step if abs(step) < abs(last) / 2 else (low + high) / 2
+    return float(np.exp(np.clip(log_lam, low, high)))

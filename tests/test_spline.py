@@ -19,7 +19,8 @@ ONES = np.ones(8)
 def assert_exact(x, y, weights, lam):
     x = np.asarray(x, dtype=float)
     sites, span = np.unique(x), np.ptp(x)
-    targets = np.r_[sites, (sites[1:] + sites[:-1]) / 2, sites[0] - span, sites[-1] + span / 7]
+    middles, beside = (sites[1:] + sites[:-1]) / 2, sites[1] + np.array([-0.3, 0.3])
+    targets = np.r_[sites, middles, beside, sites[0] - span, sites[-1] + span / 7]
     fit, exact = fit_spline(x, y, weights, lam), dense_spline(x, y, weights, lam, targets)
     assert_allclose(fit.predict(targets), exact["mean"], rtol=1e-10, atol=1e-10)
     for name in "df", "loo", "gcv":
@@ -41,6 +42,8 @@ HARD = {
     "epoch seconds": (1.7e9 + 60 * X, ONES, 1e5),
     "clusters": (np.r_[1e-6 * X[:4], 1e6 + 1e-6 * X[4:]], ONES, 1e-18),
     "one far point": (np.r_[X[:7], 1e12], ONES, 0.5),
+    "one far point on the left": (np.r_[-1e12, X[1:]], ONES, 0.5),
+    "neighbouring floats": ([0, 1, 3, np.nextafter(3, 4), 4.5, 6, 7, 9], ONES, 0.5),
     "wild weights": (X, 10.0 ** np.array([0, 12, -12, 3, 0, -30, 9, 1]), 0.5),
 }
 
@@ -88,7 +91,7 @@ def test_no_smoothing_gives_the_natural_interpolant(lam):
     )
 
 
-@pytest.mark.parametrize("lam", [1e100, 1.7e308, np.inf])
+@pytest.mark.parametrize("lam", [1e100, 1.7e308, np.inf, np.float32("inf")])
 def test_endless_smoothing_gives_the_least_squares_line_and_its_error_bars(lam):
     line, covariance = np.polyfit(X, Y, 1, cov=True)
     basis = np.vander([-30.0, 4, 50], 2)
@@ -145,6 +148,7 @@ def test_takes_pandas_and_keeps_nothing_of_its_input():
         ({"weights": 0 * ONES}, "three distinct"),
         ({"x": X > 3}, "three distinct"),
         ({"x": X * 1e120}, "rescale x"),
+        ({"y": Y * 1e308}, "y has entries beyond"),
         ({"lam": -1}, "lam is negative"),
         ({"lam": np.nan}, "lam is nan"),
         ({"lam": [1, 2]}, "one number"),
@@ -169,3 +173,17 @@ def test_too_many_rows_are_refused():
 def test_an_interpolant_has_no_error_bars(x, lam):
     with pytest.raises(ValueError, match="give a larger lam"):
         fit_spline(x, Y, lam=lam).predict(X, return_std=True)
+
+
+def test_three_points_that_choose_the_line_have_its_error_bars():
+    x, y = X[:3], Y[:3]
+    std = fit_spline(x, y, criterion="gcv").predict(0, return_std=True)[1]
+    assert std == pytest.approx(np.sqrt(np.polyfit(x, y, 1, cov=True)[1][1, 1]), rel=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+def test_far_targets_lie_on_the_line_and_raise_no_warning():
+    fit = fit_spline(X, Y, lam=1)
+    mean, std = fit.predict([1e200], return_std=True)
+    assert mean == pytest.approx(1e200 * np.diff(fit.predict([10, 11])))
+    assert std > 1e290
