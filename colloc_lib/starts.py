@@ -46,7 +46,7 @@ class Region:
 
     def first_starts(self) -> list[Array]:
         """Peaks with all the lengths in proportion, or with one short and the others set aside."""
-        ladders = [self.ladder, *self._shortenings(self.ladder[-1] + 1)]
+        ladders = [self.ladder, *self._shortenings(self.ladder[-1] + 1, 2)]
         # Strips see short lengths, and combs see long ones.
         count = -(-len(self.order) // BLOCK)
         strips = np.array_split(self.order, count)
@@ -61,7 +61,8 @@ class Region:
 
     def second_starts(self, summit: Array) -> list[Array]:
         """Peaks with one of a summit's lengths shortened: it may have taken a ripple for noise."""
-        if not (ladders := self._shortenings(summit[:-1])):
+        stride = 1 if len(self.order) > BLOCK else 2  # Beside a large fit, more rungs cost little.
+        if not (ladders := self._shortenings(summit[:-1], stride)):
             return []
         # A ripple shows best among rows that are close together, as the summit measures distance.
         places = self.places[self.order]
@@ -71,14 +72,16 @@ class Region:
         nearest = np.argsort(np.round(distance / (distance.max() or 1.0), 6), kind="stable")
         blocks = [self.order[nearest[:BLOCK]]]
         ((height, _),) = self._peaks([summit[None, :-1]], blocks)
-        return self._new(self._peaks(ladders, blocks), height - 15, [])
+        # Adjusting the other lengths can make up some 15, of which the block has its share.
+        good_enough = height - 15 * len(blocks[0]) / len(places)
+        return self._new(self._peaks(ladders, blocks), good_enough, [])
 
-    def _shortenings(self, log_lengths: Array) -> list[Array]:
+    def _shortenings(self, log_lengths: Array, stride: int) -> list[Array]:
         """For each of several coordinates, the ladder of much shorter lengths along it alone."""
         axes = np.eye(len(log_lengths))[(self.lower < self.upper)[:-1]]
+        fine = self.fine[::stride][::-1]
         ladders = [
-            np.where(axis, self.fine, log_lengths)[(log_lengths - self.fine) @ axis > 0.8]
-            for axis in axes
+            np.where(axis, fine, log_lengths)[(log_lengths - fine) @ axis > 0.8] for axis in axes
         ]
         return [ladder for ladder in ladders if len(ladder) and len(log_lengths) > 1]
 
@@ -122,7 +125,7 @@ def _ladders(likelihood: Likelihood) -> tuple[Array, Array, Array, Array]:
 
     top = np.log(2.1 * np.sqrt(len(unit)))
     rungs = np.arange(top, np.log(0.5 * np.median(gaps)), -RUNG)[::-1, None]
-    fine = np.arange(-1, -np.log(min(len(sites), BLOCK)), -1.5 * RUNG)[::-1, None]
+    fine = np.arange(-1, -np.log(min(len(sites), BLOCK)), -0.75 * RUNG)[:, None]
     bounds = np.log([min(gaps.min() / 100, 0.1 / len(sites)), LONGEST])
     shortest, longest = np.log(unit) + np.outer(bounds, varies)
     return np.log(unit) + rungs * varies, np.log(unit) + fine * varies, shortest, longest

@@ -132,7 +132,7 @@ def test_finds_a_fast_wave_along_one_of_many_coordinates():
     assert np.std(model.loo_residuals) < 0.1
 
 
-@pytest.mark.parametrize("n, d, seed", [(100, 3, 0), (260, 4, 0)])
+@pytest.mark.parametrize("n, d, seed", [(100, 3, 0), (260, 4, 0), (600, 5, 0)])
 def test_a_ripple_on_a_larger_wave_is_not_taken_for_noise(n, d, seed):
     rng = np.random.default_rng(seed)
     x = rng.random((n, d))
