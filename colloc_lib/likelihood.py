@@ -82,17 +82,23 @@ class Likelihood:
 
         # Only lower triangles from here on: first of the inverse of C, then of P.
         precision = lapack.dlauum(system.inverse_factor, lower=True, overwrite_c=True)[0]
-        norm, left, right = _scaled_norm(precision, np.sqrt(rounding))
+        norm, left, right = 1.0, c, c
+        if system.amplification > 1e5:  # Below that, the norm affects nothing.
+            norm, left, right = _scaled_norm(precision, np.sqrt(rounding))
         if system.q.size:
             trend_part = system.unwhiten(system.q.copy("F"))
             precision = blas.dsyrk(-1.0, trend_part, 1.0, precision, lower=True, overwrite_c=True)
 
         # For each derivative D of C: the trace of P D, and D times c and times `right`.
-        vectors, traces, images = np.array([c, right]).T, [], []
-        for slope in self._slopes(point[:-1]):
-            twice = 2 * np.einsum("ij,ij", precision.T, slope)
-            traces.append(signal * (twice - precision.diagonal() @ slope.diagonal()))
-            images.append(signal * multiply(slope, vectors))
+        vectors = np.array([c, right]).T
+        trace_sums, products = np.zeros(len(point) - 1), np.zeros((len(point) - 1, *vectors.shape))
+        for axis, rows, slope in self._slopes(point[:-1]):
+            rest, size = slice(rows.start, None), len(slope)
+            trace_sums[axis] += 2 * np.einsum("ij,ij", precision.T[rows, rest], slope)
+            trace_sums[axis] -= precision.diagonal()[rows] @ slope.diagonal()
+            products[axis, rows] += multiply(slope, vectors[rest])
+            products[axis, rows.stop :] += multiply(slope.T, vectors[rows])[size:]
+        traces, images = [*signal * trace_sums], [*signal * products]
         # More signal is less noise, followed by an overall scaling.
         traces.append(-precision.diagonal() @ self.noise)
         images.append(-self.noise[:, None] * vectors)
@@ -114,23 +120,23 @@ class Likelihood:
             curvature += 2 * self.contrasts * np.outer(outward, outward)
         return Position(point, height, gradient, curvature, 1e-6 + 1e-13 * norm)
 
-    def _slopes(self, log_lengths: Array) -> Iterator[Array]:
-        """The derivative of R with respect to each log length, one matrix at a time."""
-        points = self.observed.points
+    def _slopes(self, log_lengths: Array) -> Iterator[tuple[int, slice, Array]]:
+        """Derivatives of R in pieces: which length, which rows, and those from the diagonal on."""
+        points, n = self.observed.points, len(self.values)
         if points is None or not isinstance(self.family, Stationary):
-            for nudge in 0.003 * np.eye(len(log_lengths)):
-                yield (self.gram(log_lengths + nudge) - self.gram(log_lengths - nudge)) / 0.006
+            for axis, nudge in enumerate(0.003 * np.eye(len(log_lengths))):
+                change = self.gram(log_lengths + nudge) - self.gram(log_lengths - nudge)
+                yield axis, slice(0, n), change / 0.006
             return
         scaled = (points - points.min(axis=0)) / np.exp(log_lengths)
-        squares = cdist(scaled, scaled, "sqeuclidean")
-        rate = np.empty_like(squares)
-        for rows in row_blocks(len(rate), len(rate)):
-            rate[rows] = -self.family.profile(np.sqrt(squares[rows]), 1)
-        for column in scaled.T[: len(log_lengths), :, None]:
-            if len(log_lengths) > 1:
-                cdist(column, column, "sqeuclidean", out=squares)
-            squares *= rate
-            yield squares
+        for rows in row_blocks(n, n):
+            squares = cdist(scaled[rows], scaled[rows.start :], "sqeuclidean")
+            rate = -self.family.profile(np.sqrt(squares), 1)
+            for axis, column in enumerate(scaled.T[: len(log_lengths), :, None]):
+                if len(log_lengths) > 1:
+                    cdist(column[rows], column[rows.start :], "sqeuclidean", out=squares)
+                squares *= rate
+                yield axis, rows, squares
 
 
 def _scaled_norm(inverse: Array, scale: Array) -> tuple[float, Array, Array]:

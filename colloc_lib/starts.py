@@ -46,13 +46,14 @@ class Region:
 
     def first_starts(self) -> list[Array]:
         """Peaks with all the lengths in proportion, or with one short and the others set aside."""
-        ladders = [self.ladder, *self._shortenings(self.ladder[-1] + 1, 2)]
-        # Strips see short lengths, and combs see long ones.
+        # Strips see short lengths. Combs see long ones, and are dense along any one coordinate.
         count = -(-len(self.order) // BLOCK)
         strips = np.array_split(self.order, count)
         combs = [self.order[i::count] for i in range(count)]
+        scans = [([self.ladder], strips)] if count > 1 else []
+        scans.append(([self.ladder, *self._shortenings(self.ladder[-1] + 1, 2)], combs))
         starts: list[Array] = []
-        for blocks in [strips, combs] if count > 1 else [strips]:
+        for ladders, blocks in scans:
             peaks = self._peaks(ladders, blocks)
             # Between rungs a peak can be higher, but not by more than this.
             good_enough = peaks[0][0] - 5 - self.likelihood.contrasts / 5

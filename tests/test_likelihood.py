@@ -41,6 +41,15 @@ def test_gradient_matches_differences(family, observed, columns, noise):
     assert np.linalg.eigvalsh(position.curvature)[0] > -1e-9
 
 
+def test_gradient_is_summed_over_blocks_of_rows():
+    sites = np.random.default_rng(1).random((400, 2))
+    values, basis = np.sin(9 * sites.sum(axis=1)), np.ones((400, 1))
+    likelihood = Likelihood(cl.Matern(1.5, [1, 1]), cl.value(sites), values, basis, None)
+    point = np.log([0.3, 0.5, 20])
+    expected = differences(likelihood, point, 1e-4)
+    np.testing.assert_allclose(likelihood.survey(point).gradient, expected, rtol=1e-5)
+
+
 def test_the_wall_pushes_back_with_the_right_gradient():
     x = np.linspace(0, 6, 12) ** 1.1
     likelihood = Likelihood(cl.Gaussian(), cl.value(x), np.sin(x), np.ones((12, 1)), np.zeros(12))
