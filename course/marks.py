@@ -38,7 +38,8 @@ class MarkSheet:
         self.course = course
         self.path = course.root / "marks.csv"
         self.copy = course.root / ".records" / "marks.csv"
-        self.written = {row["key"]: row for row in read_table(self.copy, [*COLUMNS, "answer"])}
+        last = read_table(self.copy, [*COLUMNS, "answer"])
+        self.written = {row["key"]: row for row in last.values()}
         self.edited: set[str] = set()
 
     def enter(self, gradebook: Gradebook) -> None:
@@ -46,9 +47,10 @@ class MarkSheet:
         grades = {_key(grade): grade for grade in gradebook.db.query(Grade)}
         changes: dict[str, Row] = {}
         faults = []
-        for number, row in enumerate(read_table(self.path, COLUMNS), start=2):
+        for number, row in read_table(self.path, COLUMNS).items():
             # A spreadsheet may turn the id 007 into 7, so the key has the last word.
-            key = row["key"] or digest(*(row[column] for column in NAMES))
+            named = digest(*(row[column] for column in NAMES))
+            key = row["key"] or named
             before = self.written.get(key, dict.fromkeys(EDITABLE, ""))
             edited = any(row[column] != before[column] for column in EDITABLE)
             grade = grades.get(key)
@@ -56,11 +58,11 @@ class MarkSheet:
             if grade is None:
                 if edited:
                     faults.append(f"{where} names no graded question")
+            elif named != key and named in grades:
+                faults.append(f"{where} has the key of another row; an added row needs none")
             elif edited or (row["mark"] and grade.manual_score is None):
-                mark = row["mark"].strip().replace(",", ".")
-                if mark and not (
-                    re.fullmatch(r"\d*\.?\d+", mark) and float(mark) <= grade.max_score
-                ):
+                mark = row["mark"].replace(",", ".")
+                if mark and not _is_mark(mark, grade.max_score):
                     faults.append(f"{where} needs a mark from 0 to {grade.max_score:g}, not {mark}")
                 elif key in changes:
                     faults.append(f"{where} repeats an earlier row")
@@ -141,6 +143,13 @@ def write_proofs(course: Course, assignment: str, students: list[str]) -> None:
     path = course.root / "marking" / f"{assignment}.ipynb"
     path.parent.mkdir(exist_ok=True)
     nbformat.write(new_notebook(cells=cells, metadata=source.metadata), path)
+
+
+def _is_mark(text: str, most: float) -> bool:
+    try:
+        return 0 <= float(text) <= most
+    except ValueError:
+        return False
 
 
 def _key(grade: Grade) -> str:

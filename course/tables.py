@@ -22,26 +22,42 @@ def write_table(path: Path, columns: list[str], rows: list[Row]) -> None:
     draft.replace(path)
 
 
-def read_table(path: Path, columns: list[str]) -> list[Row]:
-    """The rows of a table, with commas or semicolons; none if there is no file."""
+def read_table(path: Path, columns: list[str]) -> dict[int, Row]:
+    """A table's rows by their numbers in a spreadsheet; none if there is no file."""
     if not path.exists():
-        return []
+        return {}
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise CourseError(f'{path.name} is not UTF-8 text; save it as "CSV UTF-8"') from None
-    delimiter = ";" if ";" in text.partition("\n")[0] else ","
-    reader = csv.DictReader(io.StringIO(text), delimiter=delimiter, restval="")
-    if lost := [column for column in columns if column not in (reader.fieldnames or [])]:
-        raise CourseError(f"{path.name} has lost the columns {', '.join(lost)}; put them back")
-    rows = []
-    for row in reader:
-        if any(row.get(None, [])):
+    first = text.partition("\n")[0]
+    delimiter = max(",;\t", key=first.count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    records: list[list[str]] = []
+    try:
+        for record in reader:
+            records.append([entry.strip() for entry in record])
+    except csv.Error:
+        # Read leniently, an open quote would swallow the marks of all the rows below it.
+        raise CourseError(
+            f"row {len(records) + 1} of {path.name} has a stray double quote; remove it"
+        ) from None
+
+    header = [name.lower().replace(" ", "_") for name in records[0]] if records else []
+    if wrong := [column for column in columns if header.count(column) != 1]:
+        raise CourseError(
+            f"the first row of {path.name} must name each of the columns {', '.join(wrong)} "
+            f"once, with nothing above it; it reads {first[:100]!r}"
+        )
+    rows = {}
+    for number, record in enumerate(records[1:], start=2):
+        if any(record[len(header) :]):
             raise CourseError(
-                f"line {reader.line_num} of {path.name} has too many entries; put double quotes "
-                f"round an entry that holds '{delimiter}'"
+                f"row {number} of {path.name} has too many entries; put double quotes "
+                f"round an entry that holds {delimiter!r}"
             )
-        rows.append({column: _unescape(row[column]) for column in columns})
+        entries = dict(zip(header, record))
+        rows[number] = {column: _unescape(entries.get(column, "")) for column in columns}
     return rows
 
 
