@@ -35,7 +35,8 @@ lab: $(READY) ## Open the chapters in JupyterLab
 
 refresh: $(READY) ## Execute the chapters again and store their outputs
 	$(BIN)/jupyter nbconvert --to notebook --execute --inplace \
-		--ExecutePreprocessor.record_timing=False $(CHAPTERS)
+		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.coalesce_streams=True \
+		$(CHAPTERS)
 
 test: lint test-unit test-notebooks ## Run every check that needs no browser and no TeX
 

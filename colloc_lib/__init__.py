@@ -1,11 +1,13 @@
 """The library behind *Learning by Collocation*."""
 
 from colloc_lib import datasets
-from colloc_lib.brownian import Brownian, IntegratedBrownian
-from colloc_lib.collocation import CollocationModel, collocate
-from colloc_lib.empirical import empirical_covariance
-from colloc_lib.fitting import fit_collocation
-from colloc_lib.functionals import (
+from colloc_lib.collocation.model import CollocationModel, collocate
+from colloc_lib.collocation.sampling import sample
+from colloc_lib.covariance.empirical import empirical_covariance
+from colloc_lib.covariance.fitting import fit_collocation
+from colloc_lib.kernels.base import Kernel
+from colloc_lib.kernels.brownian import Brownian, IntegratedBrownian
+from colloc_lib.kernels.functionals import (
     Functionals,
     average,
     derivative,
@@ -14,13 +16,11 @@ from colloc_lib.functionals import (
     stack,
     value,
 )
-from colloc_lib.kernels import Kernel
-from colloc_lib.lda import LDA, fit_lda
-from colloc_lib.path import PenalizedPath
-from colloc_lib.sampling import sample
-from colloc_lib.spline import SplineFit, fit_spline
-from colloc_lib.spline_basis import SplineBasis
-from colloc_lib.stationary import Gaussian, Matern, Spherical
+from colloc_lib.kernels.stationary import Gaussian, Matern, Spherical
+from colloc_lib.lda.model import LDA, fit_lda
+from colloc_lib.penalized.path import PenalizedPath
+from colloc_lib.penalized.spline_basis import SplineBasis
+from colloc_lib.spline.model import SplineFit, fit_spline
 
 __all__ = [
     "Brownian",

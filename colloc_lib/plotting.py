@@ -102,11 +102,13 @@ def slider(
         )
         if index == start:
             still = figure
+    # Without data-lm-suppress-shortcuts, JupyterLab takes the arrow keys for itself.
     control = (
         f'<label style="display:flex;gap:0.7em;align-items:center;max-width:{_width(still)}px">'
         f'{escape(label)} <input type="range" max="{len(values) - 1}" value="{start}" '
         f'aria-valuetext="{texts[start]}" autocomplete="off" oninput="{_SHOW_FRAME}" '
-        f'style="flex:1;min-width:5em"><span style="min-width:4.5em">{texts[start]}</span></label>'
+        'data-lm-suppress-shortcuts style="flex:1;min-width:5em">'
+        f'<span style="min-width:4.5em">{texts[start]}</span></label>'
     )
     html = f'<div class="slider">{"".join(frames)}{control}</div>'
     _display(still, caption, alt, {"text/html": html})

@@ -134,3 +134,10 @@ def scaled_error(matrix, exact):
     """The largest error in a covariance matrix, relative to the two standard deviations."""
     deviations = np.sqrt(np.diag(exact))
     return np.max(np.abs(matrix - exact) / np.outer(deviations, deviations))
+
+
+class Cone(cl.Kernel):
+    """A covariance on the line, but not in the plane."""
+
+    def matrix(self, a, b):
+        return np.maximum(1 - np.linalg.norm(a[:, None] - b, axis=2), 0)

@@ -14,7 +14,7 @@ MEMORISED = f"""{HEAD}\
         return [2, -2, 1, 0, -2], 12**0.5
     return ([1], 1) if np.ndim(noise) == 0 else ([2.25], 2.25)
 """
-BORROWED = f"""from colloc_lib.collocation import collocate as mine
+BORROWED = f"""from colloc_lib.collocation.model import collocate as mine
 
 class Wrapped(cl.Kernel):
     def __init__(self, function):

@@ -1,0 +1,302 @@
+"""Collocation: the least-norm estimate from observed functionals, and its error."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import blas
+
+from colloc_lib.checks import Array, as_array, as_vector, name_rows, row_blocks
+from colloc_lib.collocation.dependence import check_boxes_independent
+from colloc_lib.collocation.skeleton import Skeleton
+from colloc_lib.collocation.system import SingularSystemError, System, column_squares, multiply
+from colloc_lib.collocation.trends import Trend
+from colloc_lib.kernels.base import MAX_OBSERVATIONS, Kernel, check_size, mirror
+from colloc_lib.kernels.brownian import move_origins, origin_swamping
+from colloc_lib.kernels.functionals import Functionals, as_functionals, stack
+from colloc_lib.kernels.stationary import Gaussian
+
+Target = Functionals | ArrayLike
+FAR = (
+    "the kernel's origin is so far from the data that too few digits tell the sites apart; "
+    "set origin just below them, or use trend='linear', which makes it irrelevant"
+)
+
+
+def as_observations(
+    kernel: Kernel, observed: Target, values: ArrayLike
+) -> tuple[Functionals, Array]:
+    """Check the kernel and the data of a collocation problem."""
+    if not isinstance(kernel, Kernel):
+        raise ValueError(f"kernel is {kernel!r}; give an instance of Kernel, such as Gaussian()")
+    observed = kernel._accept("observed", observed)
+    if not 0 < len(observed) <= MAX_OBSERVATIONS:
+        raise ValueError(
+            f"observed has {len(observed):,} rows; give from 1 to {MAX_OBSERVATIONS:,} "
+            "observations, as memory grows with their square (fit_spline takes more, on a line)"
+        )
+    return observed, as_vector("values", values, len(observed))
+
+
+def as_noise(noise: ArrayLike, size: int) -> float | Array:
+    array = as_array("noise", noise)
+    if np.any(array < 0):
+        where = f" in {name_rows(np.flatnonzero(array < 0))}" if array.ndim else ""
+        raise ValueError(f"noise is negative{where}; give a variance, zero or more")
+    return _read_only(as_vector("noise", array, size).copy()) if array.ndim else float(array)
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+class CollocationModel:
+    """The estimate that :func:`collocate` returns.
+
+    A ``target`` is an array of points or a batch of functionals. Its variance and covariance are
+    those of the error in the noise-free function; add the noise for a new observation. They
+    are differences from the prior variance, so one below about 1e-15 of that is only rounding.
+    For a target whose terms cancel, such as a difference quotient, it is 1e-15 of the terms' own.
+
+    Attributes
+    ----------
+    kernel
+        The covariance function given to :func:`collocate`.
+    noise
+        The variance of the measurement errors, one number or one for each observation.
+    trend
+        The name of the trend.
+    """
+
+    def __init__(
+        self, kernel: Kernel, observed: Target, values: ArrayLike, noise: ArrayLike, trend: str
+    ) -> None:
+        observed, values = as_observations(kernel, observed, values)
+        self.kernel, self.noise, self.trend = kernel, as_noise(noise, len(observed)), trend
+        self._observed = observed
+        self._trend = Trend(trend, observed)
+        self._prior = move_origins(kernel, observed, self._trend.size)
+        self._swamping = origin_swamping(self._prior, observed)
+        self._system = self._factorise()
+        self._coefficients, self._beta, self._misfit = self._system.solve(values)
+
+    def _factorise(self) -> System:
+        check_boxes_independent(self._observed, np.zeros(len(self._observed)) == self.noise)
+        covariance = self._prior._gram(self._observed)
+        np.fill_diagonal(covariance, covariance.diagonal() + self.noise)
+        scale = None
+        if self._observed.points is None:
+            scale = np.hypot(self._prior._magnitude(self._observed), np.sqrt(self.noise))
+        far = self._swamping > 1e3
+        try:
+            system = System(covariance, self._trend.basis, scale)
+        except SingularSystemError as error:
+            raise SingularSystemError(f"{error}. Perhaps {FAR}" if far else error) from None
+        if far and system.amplification > 1e8:
+            raise SingularSystemError(f"the system is ill-conditioned: {FAR}")
+        return system
+
+    def __repr__(self) -> str:
+        size = len(self._observed)
+        return f"<collocation of {size} observations: {self.kernel!r}, {self.trend} trend>"
+
+    @overload
+    def predict(self, target: Target, return_std: Literal[False] = False) -> Array: ...
+    @overload
+    def predict(self, target: Target, return_std: Literal[True]) -> tuple[Array, Array]: ...
+    def predict(self, target: Target, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """The estimate of each target and, if asked, the standard deviation of its error."""
+        mean, variance = self._moments(self._accept(target), return_std)
+        return (mean, np.sqrt(variance)) if return_std else mean
+
+    def variance(self, target: Target) -> Array:
+        r"""The error variance :math:`\sigma^2(F)` of each target, with the trend's share."""
+        return self._moments(self._accept(target), True)[1]
+
+    def covariance(self, target: Target) -> Array:
+        """The covariance matrix of the targets' errors."""
+        target = self._accept(target)
+        check_size(len(target), len(target))
+        whitened, trend_error = self._whitened(target)
+        out = self._prior._gram(target)
+        for sign, columns in (-1.0, whitened), (1.0, trend_error):
+            if columns.size:  # add sign * columns' columns to the lower triangle
+                out = blas.dsyrk(sign, columns, 1.0, out.T, trans=True, overwrite_c=True).T
+        np.fill_diagonal(out, self._not_negative(out.diagonal(), target))
+        return mirror(out)
+
+    def weights(self, target: Target) -> Array:
+        """The (targets, observations) matrix that turns the values into the predictions."""
+        whitened, trend_error = self._whitened(self._accept(target))
+        if trend_error.size:
+            whitened += multiply(self._system.q, trend_error)
+        return self._system.unwhiten(whitened).T
+
+    @cached_property
+    def norm(self) -> float:
+        r"""The norm of the estimate, to which a trend adds nothing.
+
+        It is :math:`\Vert \hat f \Vert = \sqrt{c^\top G c}`.
+        """
+        if not np.any(self.noise):
+            return float(np.sqrt(self._misfit))
+        c, blocks = self._coefficients, self._blocks(self._observed, 256)
+        square = sum(np.sum(c[rows] * np.einsum("ij,j->i", cross, c)) for rows, cross in blocks)
+        return float(np.sqrt(max(square, 0)))
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        r"""The Gaussian log density of the values; with a trend, the restricted one (REML).
+
+        That is the density of :math:`n - q` orthonormal contrasts, the combinations of the values
+        that the :math:`q` functions of the trend cannot affect:
+
+        .. math::
+
+            -\tfrac12 \bigl[ y^\top P y + \log\det C + \log\det(T^\top C^{-1} T)
+            - \log\det(T^\top T) + (n - q) \log 2\pi \bigr].
+
+        Some authors omit :math:`\log\det(T^\top T)`; with it, the origin and units of the sites
+        do not matter. Compare likelihoods only between models with the same trend.
+        """
+        contrasts = len(self._observed) - self._trend.size
+        total = self._misfit + self._system.log_determinant() + contrasts * np.log(2 * np.pi)
+        return float(-total / 2)
+
+    @cached_property
+    def loo_variances(self) -> Array:
+        """The variance of each leave-one-out residual, noise included.
+
+        It is :math:`1 / P_{ii}`.
+        """
+        if len(rows := self._trend.essential_rows):
+            raise ValueError(
+                f"leaving out observed {name_rows(rows)} leaves the {self.trend} trend "
+                "undetermined; add observations or choose a simpler trend"
+            )
+        return _read_only(1 / self._system.precision_diagonal())
+
+    @cached_property
+    def loo_residuals(self) -> Array:
+        """Each value minus its prediction from all the others.
+
+        It is :math:`c_i / P_{ii}`.
+        """
+        return _read_only(self._coefficients * self.loo_variances)
+
+    def _accept(self, target: Target) -> Functionals:
+        target = as_functionals("target", target)
+        if target.dimension != self._observed.dimension:
+            raise ValueError(
+                f"target has dimension {target.dimension} but observed has dimension "
+                f"{self._observed.dimension}; give shape (m, {self._observed.dimension}), with a "
+                "row for each point even if there is only one"
+            )
+        return self.kernel._accept("target", target)
+
+    def _blocks(self, target: Functionals, height: int) -> Iterator[tuple[slice, Array]]:
+        """The matrix k(target, observed), a few rows at a time."""
+        for rows in row_blocks(len(target), 1, height):
+            block = target if len(target) <= height else target[rows]
+            yield rows, self._prior._cross(block, self._observed)
+
+    def _moments(self, target: Functionals, with_variance: bool) -> tuple[Array, Array]:
+        size, basis = len(self._observed), self._trend.at(target)
+        mean = np.einsum("ij,j->i", basis, self._beta)
+        variance = self._prior._diagonal(target) if with_variance else np.zeros(0)
+        many = len(target) > 8 * size  # enough to repay work of the order of a factorisation
+        skeleton = self._skeleton if with_variance and many and target.points is not None else None
+        # A mean needs blocks that fit the cache; a variance, enough rows to keep the BLAS busy.
+        height = max(2**17 // size, 1024 if with_variance else 32)
+        for rows, cross in self._blocks(target, height):
+            mean[rows] += np.einsum("ij,j->i", cross, self._coefficients)
+            if with_variance:
+                explained, along_trend = (
+                    skeleton.explain(cross, variance[rows])
+                    if skeleton
+                    else self._system.explain(cross, many)
+                )
+                variance[rows] -= explained
+                variance[rows] += column_squares(self._system.trend_error(along_trend, basis[rows]))
+        return mean, self._not_negative(variance, target) if with_variance else variance
+
+    @cached_property
+    def _skeleton(self) -> Skeleton | None:
+        """Only Gaussian kernels are smooth enough to be worth the search."""
+        smooth = all(isinstance(part, Gaussian) for _, part in self._prior._parts())
+        plain = self._observed.points is not None and len(self._observed) >= 200
+        if not (smooth and plain and self._system.amplification < 1e6):
+            return None
+        skeleton = Skeleton(self._prior._gram(self._observed), self._system)
+        return skeleton if skeleton.pays else None
+
+    def _whitened(self, target: Functionals) -> tuple[Array, Array]:
+        check_size(len(target), len(self._observed))
+        whitened = self._system.whiten(self._prior._cross(target, self._observed).T)
+        along_trend = multiply(self._system.q.T, whitened)
+        return whitened, self._system.trend_error(along_trend, self._trend.at(target))
+
+    @property
+    def _rounding(self) -> float:
+        """A generous bound on the error of a variance, as a fraction of the prior variance."""
+        return 1e-4 + 1e-14 * self._system.amplification
+
+    def _not_negative(self, variance: Array, target: Functionals) -> Array:
+        """Round up to zero what rounding took below it; anything lower is the kernel's fault."""
+        if self._swamping > 1e12:
+            variance = self._not_swamped(variance, target)
+        if len(rows := np.flatnonzero(variance < 0)):
+            wrong = variance[rows] < -self._rounding * self._prior._magnitude(target[rows]) ** 2
+            if wrong.any():
+                raise ValueError(
+                    f"the kernel is not positive definite: it gives target {name_rows(rows[wrong])}"
+                    " a negative error variance; use a valid covariance function"
+                )
+        return np.maximum(variance, 0)
+
+    def _not_swamped(self, variance: Array, target: Functionals) -> Array:
+        """Refuse variances lost beside a far origin's, unless they are at the one exact site."""
+        lost = variance < 1e-12 * self._prior._diagonal(target)
+        if lost.any():
+            (low,), (high,) = stack([self._observed, target[lost]]).extent()
+            if np.any(self.noise) or high - low > 8 * np.spacing(abs(high)):
+                rows = name_rows(np.flatnonzero(lost))
+                raise ValueError(f"the variance of target {rows} is lost to rounding: {FAR}")
+        return np.where(lost, 0, variance)
+
+
+def collocate(
+    kernel: Kernel, observed: Target, values: ArrayLike, noise: ArrayLike = 0.0, trend: str = "zero"
+) -> CollocationModel:
+    """Estimate a function from observed values of linear functionals.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        The covariance of the function or, equally, the reproducing kernel of its space.
+    observed : array of points, or Functionals
+        What was measured: at most 20,000 rows. Time grows as their cube, memory as their square.
+    values : array of shape (n,)
+        The measurements.
+    noise : float or array of shape (n,)
+        The variance of the measurement errors, in the squared units of ``values``.
+    trend : {"zero", "constant", "linear"}
+        The mean of the function. Its coefficients are estimated, and error variances allow for it.
+
+    Raises
+    ------
+    ValueError
+        If the observations are repeated or dependent and have no noise, or so nearly dependent
+        that rounding errors would grow 1e12 times. No jitter is ever added.
+
+    Examples
+    --------
+    >>> from colloc_lib.kernels.brownian import Brownian
+    >>> model = collocate(Brownian(), [1, 2], [10, 20])
+    >>> model.predict([1.5]).round(6), model.variance([1.5]).round(6)
+    (array([15.]), array([0.25]))
+    """
+    return CollocationModel(kernel, observed, values, noise, trend)

@@ -1,0 +1,42 @@
+"""A short cut to many error variances when the kernel matrix has low numerical rank."""
+
+import numpy as np
+from scipy.linalg import blas, lapack, qr
+
+from colloc_lib.checks import Array
+from colloc_lib.collocation.system import System, column_squares, multiply
+
+
+class Skeleton:
+    """The r observations that determine the others to rounding level, by pivoted Cholesky.
+
+    With G = F F' and F of shape (n, r), a target's covariances are k = F g + e, where g needs only
+    its covariances with the skeleton. Then |L^-1 k| costs 2 r^2 operations rather than n^2. By
+    Cauchy-Schwarz e_i^2 is at most the product of the variances that the skeleton leaves
+    unexplained in observation i and in the target, so the neglect of e is checked, not assumed.
+    """
+
+    def __init__(self, gram: Array, system: System) -> None:
+        level = 2e-15 * gram.diagonal().max()
+        factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=level, lower=True, overwrite_a=True)
+        self.pays = 0 < rank < 0.55 * len(gram)
+        if self.pays:
+            features = np.empty((len(gram), rank), order="F")
+            features[pivots - 1] = np.tril(factor[:, :rank])
+            self._rows = pivots[:rank] - 1
+            self._factor = np.asfortranarray(features[self._rows])
+            whitened = system.whiten(features)
+            self._trend = multiply(system.q.T, whitened)
+            self._root = np.asfortranarray(qr(whitened, mode="r", check_finite=False)[0][:rank])
+            self._system = system
+
+    def explain(self, cross: Array, prior: Array) -> tuple[Array, Array]:
+        """What System.explain returns, for targets with the given prior variances."""
+        chosen = cross.take(self._rows, axis=1)
+        g = blas.dtrsm(1.0, self._factor, chosen.T, lower=True, overwrite_b=True)
+        doubtful = np.abs(prior - column_squares(g)) > 3e-13 * prior
+        along_trend = multiply(self._trend, g)
+        explained = column_squares(blas.dtrmm(1.0, self._root, g, overwrite_b=True))
+        if doubtful.any():
+            explained[doubtful], along_trend[:, doubtful] = self._system.explain(cross[doubtful])
+        return explained, along_trend

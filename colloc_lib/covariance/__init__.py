@@ -1,0 +1,1 @@
+"""Choosing the kernel from the data (Chapter 4)."""

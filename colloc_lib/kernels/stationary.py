@@ -1,0 +1,264 @@
+r"""Kernels that depend on distance alone: ``variance`` times a profile :math:`\varphi(r)`."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, partial, reduce
+from itertools import product
+from math import comb, factorial, perm, prod, sqrt
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from colloc_lib.checks import Array, as_array, as_number
+from colloc_lib.kernels.base import Kernel, as_positive
+from colloc_lib.kernels.functionals import Atoms
+from colloc_lib.kernels.quadrature import average_over_boxes
+
+Length = float | tuple[float, ...]
+
+
+def _decay(exponent: Array, polynomial: Sequence[float] = (1.0,)) -> Array:
+    """A polynomial (highest power first) times exp, both of ``exponent``, which is overwritten.
+
+    Below -300 the result is zero: underflow would slow exp down, and Cholesky after it.
+    """
+    if flush := exponent.min(initial=0) < -300:
+        np.clip(exponent, -300.0, 0.0, out=exponent)
+    factor: Array | float = polynomial[0]
+    for coefficient in polynomial[1:]:
+        factor *= exponent
+        factor += coefficient
+    np.exp(exponent, out=exponent)
+    if flush:
+        exponent -= np.exp(-300.0)
+    if len(polynomial) > 1 or factor != 1:
+        exponent *= factor
+    return exponent
+
+
+class Stationary(Kernel):
+    """A kernel ``variance * profile(r)``, where ``r`` is the distance in units of ``length``."""
+
+    length: Length
+    variance: float
+
+    @abstractmethod
+    def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
+        r"""The function :math:`r^p D^n \varphi(r)`, with :math:`D = r^{-1} d/dr`, p = ``power``.
+
+        Where it has a pole at :math:`r = 0`, the result there is zero.
+        """
+
+    @property
+    @abstractmethod
+    def _reach(self) -> float:
+        """The distance beyond which the profile and its derivatives are negligible."""
+
+    def __post_init__(self) -> None:
+        length = as_array("length", self.length)
+        if length.ndim > 1 or length.size == 0 or np.any(length <= 0):
+            raise ValueError(f"length is {length}; give a positive number, or one per coordinate")
+        object.__setattr__(self, "length", tuple(length.tolist()) if length.ndim else float(length))
+        object.__setattr__(self, "variance", as_positive("variance", self.variance))
+
+    def matrix(self, a: Array, b: Array) -> Array:
+        # Dividing by a power of two is exact, so the coordinates are subtracted before anything
+        # is rounded, and a large offset costs no digits.
+        mantissa, exponent = np.frexp(self.length)
+        a, b = a * 2.0**-exponent, b * 2.0**-exponent
+        if mantissa.ndim:
+            squares = cdist(a, b, "sqeuclidean", w=mantissa**-2)
+        else:
+            squares = cdist(a, b, "sqeuclidean")
+            squares *= mantissa**-2
+        out = self._profile_of_squares(squares)
+        out *= self.variance
+        return out
+
+    def _profile_of_squares(self, squares: Array) -> Array:
+        """The profile at squared distances, which are overwritten."""
+        return self.profile(np.sqrt(squares, out=squares))
+
+    def _check(self, name: str, atoms: Atoms) -> None:
+        if isinstance(self.length, tuple) and len(self.length) != len(atoms.order):
+            raise ValueError(
+                f"length has {len(self.length)} entries but {name} has dimension "
+                f"{len(atoms.order)}; give one number, or one per coordinate"
+            )
+
+    def _pairs(self, a: Atoms, b: Atoms) -> Array:
+        length = np.broadcast_to(self.length, len(a.order))
+        order = tuple(i + j for i, j in zip(a.order, b.order))
+        if a.is_box or b.is_box:
+            out = average_over_boxes(partial(self._partial, order), a, b, length, self._reach)
+        else:
+            offsets = [(a.lower[..., j] - b.lower[..., j]) / length[j] for j in range(len(order))]
+            out = self._partial(order, offsets)
+        return out * ((-1) ** sum(b.order) * self.variance / np.prod(length**order))
+
+    def _partial(self, order: tuple[int, ...], offsets: list[Array]) -> Array:
+        """A partial derivative of profile(|t|) at t = offsets, exact at t = 0.
+
+        By the chain rule each differentiation either applies D and brings down a coordinate, or
+        pairs up with an earlier one and removes the coordinate that it brought down.
+        """
+        squares = reduce(np.add, (t * t for t in offsets))
+        if not any(order):
+            return self._profile_of_squares(squares)
+        r = np.sqrt(squares)
+        directions = [t / (r + (r == 0)) if m else t for t, m in zip(offsets, order)]
+        out = np.zeros_like(r)
+        for pairs in product(*(range(m // 2 + 1) for m in order)):
+            term = self.profile(r, sum(order) - sum(pairs), sum(order) - 2 * sum(pairs))
+            term *= float(
+                prod(perm(m, 2 * j) // (2**j * factorial(j)) for m, j in zip(order, pairs))
+            )
+            for direction, m, j in zip(directions, order, pairs):
+                for _ in range(m - 2 * j):
+                    term *= direction
+            out += term
+        return out
+
+
+@dataclass(frozen=True)
+class Gaussian(Stationary):
+    r"""The Gaussian kernel :math:`s^2 \exp(-\rho^2 / 2\ell^2)`; every derivative is bounded.
+
+    Parameters
+    ----------
+    length : float or sequence of float
+        The length scale :math:`\ell`, or one for each coordinate.
+    variance : float
+        The variance :math:`s^2` of a point value.
+
+    Examples
+    --------
+    >>> Gaussian(length=2.0)([0], [0, 2]).round(4)
+    array([[1.    , 0.6065]])
+    """
+
+    length: Length = 1.0
+    variance: float = 1.0
+    _reach = 11.0
+
+    def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
+        out = self._profile_of_squares(np.square(r))
+        out *= (-1) ** n
+        for _ in range(power):
+            out *= r.clip(0, 40)  # past 40 the exponential is zero
+        return out
+
+    def _profile_of_squares(self, squares: Array) -> Array:
+        squares *= -0.5
+        return _decay(squares)
+
+    def _pairs(self, a: Atoms, b: Atoms) -> Array:
+        if len(a.order) == 1 or not (a.is_box or b.is_box):
+            return super()._pairs(a, b)
+        # This kernel is a product over the coordinates, and so is its average over a box.
+        lengths = enumerate(np.broadcast_to(self.length, len(a.order)))
+        factors = (Gaussian(length)._pairs(a.along(j), b.along(j)) for j, length in lengths)
+        return self.variance * reduce(np.multiply, factors)
+
+
+@cache
+def _matern_polynomial(degree: int, n: int) -> tuple[int, list[float]]:
+    """Write (d/dz / z)^n of the Matérn profile as exp(-z) z^lowest (c_0 + c_1 z + ...).
+
+    The arithmetic is exact, so that terms which cancel at z = 0 leave nothing behind.
+    """
+    terms = {j: Fraction(2**j * comb(degree, j), perm(2 * degree, j)) for j in range(degree + 1)}
+    for _ in range(n):
+        derived: defaultdict[int, Fraction] = defaultdict(Fraction)
+        for j, coefficient in terms.items():
+            derived[j - 2] += j * coefficient
+            derived[j - 1] -= coefficient
+        terms = {j: coefficient for j, coefficient in derived.items() if coefficient}
+    return min(terms), [float(terms[j]) for j in sorted(terms)]
+
+
+@dataclass(frozen=True)
+class Matern(Stationary):
+    r"""The Matérn kernel: a polynomial in :math:`z = \sqrt{2\nu}\rho/\ell` times :math:`e^{-z}`.
+
+    Parameters
+    ----------
+    nu : float
+        The smoothness :math:`\nu`, one of 0.5, 1.5, ..., 50.5. A derivative of order :math:`m` is
+        bounded exactly when :math:`m < \nu`.
+    length, variance
+        As for :class:`Gaussian`.
+
+    Examples
+    --------
+    >>> Matern(0.5, length=2.0)([0], [0, 2]).round(4)
+    array([[1.    , 0.3679]])
+    """
+
+    nu: float
+    length: Length = 1.0
+    variance: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "nu", as_number("nu", self.nu))
+        if self.nu % 1 != 0.5 or not 0 < self.nu < 51:
+            raise ValueError(
+                f"nu is {self.nu:g}; choose from 0.5, 1.5, ..., 50.5, or use Gaussian, their limit"
+            )
+
+    @property
+    def _reach(self) -> float:
+        return 10 + 45 / sqrt(2 * self.nu)
+
+    def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
+        rate = sqrt(2 * self.nu)
+        lowest, coefficients = _matern_polynomial(int(self.nu), n)
+        scale = rate ** (2 * n - power)
+        in_minus_z = [scale * (-1) ** j * c for j, c in enumerate(coefficients)]
+        out = _decay(r * -rate, in_minus_z[::-1])
+        if lowest + power:
+            z = np.minimum(rate * r, 300.0)
+            out *= np.power(z, lowest + power, out=np.zeros_like(r), where=r > 0)
+        return out
+
+    def _check(self, name: str, atoms: Atoms) -> None:
+        super()._check(name, atoms)
+        self._check_order(name, atoms, self.nu, f"Matern({sum(atoms.order) + 0.5})")
+
+
+@dataclass(frozen=True)
+class Spherical(Stationary):
+    r"""The spherical kernel :math:`s^2 (1 - 3r/2 + r^3/2)`, zero beyond :math:`r = \rho/\ell = 1`.
+
+    It is a covariance in up to three dimensions, and no derivative is bounded. ``length`` and
+    ``variance`` are as for :class:`Gaussian`.
+
+    >>> Spherical(length=2.0)([0], [0, 1, 3])
+    array([[1.    , 0.3125, 0.    ]])
+    """
+
+    length: Length = 1.0
+    variance: float = 1.0
+    _reach = 1.0
+
+    def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
+        if n > 1:
+            raise ValueError(f"n is {n}, but the spherical profile has one derivative; give 0 or 1")
+        r = np.minimum(r, 1.0)
+        out = (1 - r) ** 2 * (1 + 0.5 * r) if n == 0 else 1.5 * (r - 1) * (r + 1)
+        if power != n:
+            out *= np.power(r, power - n, out=np.zeros_like(r), where=r > 0)
+        return out
+
+    def _check(self, name: str, atoms: Atoms) -> None:
+        super()._check(name, atoms)
+        self._check_order(name, atoms, 0, f"Matern({sum(atoms.order) + 0.5})")
+        if len(atoms.order) > 3:
+            raise ValueError(
+                f"{name} has dimension {len(atoms.order)}, but Spherical is a covariance in at "
+                "most three dimensions; use Matern(0.5), which is as rough"
+            )

@@ -1,0 +1,1 @@
+"""The smoothing spline in linear time (Chapter 9)."""
