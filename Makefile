@@ -24,7 +24,7 @@ book: downloads ## Execute every chapter and build _build/html/index.html
 pdf: downloads ## Build _build/latex/learning-by-collocation.pdf (needs TeX)
 	$(BUILD) --builder latex
 	$(MAKE) -C _build/latex LATEXMKOPTS="-silent -halt-on-error"
-	@! grep "Missing character" _build/latex/learning-by-collocation.log
+	@! grep -E "Missing character|undefined references" _build/latex/learning-by-collocation.log
 
 downloads: assignments
 	rm -rf build

@@ -38,6 +38,8 @@ sphinx:
   config:
     nb_execution_raise_on_error: true
     nb_merge_streams: true
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     nb_render_markdown_format: myst
     bibtex_reference_style: author_year
     bibtex_default_style: plain
