@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from scipy import linalg
 from scipy.interpolate import BSpline
 from scipy.optimize import minimize_scalar
 from sklearn.linear_model import Ridge, RidgeCV
@@ -15,7 +14,6 @@ from benchmarks.timing import Answer, Contender
 from colloc_lib.checks import Array
 
 LAMS = np.geomspace(1e-2, 1e4, 100)
-CHOLESKY = "plain Cholesky for each λ"
 
 
 def design(n: int, count: int) -> Case:
@@ -69,14 +67,14 @@ def ridge_loo(n: int, p: int) -> Case:
             partial(RidgeCV(LAMS, fit_intercept=False, gcv_mode=mode).fit, x, y),
             lambda ridge: (ridge.alpha_, -n * ridge.best_score_),
         )
-        for mode, name in [("eigen", "eigen (default)"), ("svd", "svd")]
+        for mode, name in [(None, "(default)"), ("svd", "svd")]
     ]
     ours = Contender(
         OURS,
         lambda: cl.PenalizedPath(x, omega, y).loo(LAMS),
         lambda scores: (LAMS[scores.argmin()], scores.min()),
     )
-    return Case(ours, peers, targets={peer.name: 20 for peer in peers if n >= 10_000})
+    return Case(ours, peers, targets={peers[0].name: 20} if n >= 10_000 else {})
 
 
 def ridge_coef(n: int, p: int) -> Case:
@@ -95,44 +93,52 @@ def ridge_coef(n: int, p: int) -> Case:
 
 
 class NormalEquations:
-    """The plain method: form the Gram matrix once, and factorise again for each λ."""
+    """The plain method: form the Gram matrix once, and solve again for each λ.
+
+    It keeps to NumPy. SciPy has a BLAS of its own, and a loop that alternates between the two
+    spends nearly all its time with each one's threads waiting for the other's.
+    """
 
     def __init__(self, psi: Array, omega: Array, y: Array) -> None:
         self.psi, self.omega, self.y = psi, omega, y
         self.gram, self.moment = psi.T @ psi, psi.T @ y
 
-    def factor(self, lam: float) -> tuple[Array, bool]:
-        return linalg.cho_factor(self.gram + lam * self.omega, lower=True, check_finite=False)
+    def inverse(self, lam: float) -> np.ndarray:
+        return np.linalg.inv(self.gram + lam * self.omega)
 
-    def fitted(self, lam: float) -> Array:
-        return self.psi @ linalg.cho_solve(self.factor(lam), self.moment)
+    def coef(self, lam: float) -> np.ndarray:
+        return np.linalg.solve(self.gram + lam * self.omega, self.moment)
 
     def leverages(self, lam: float) -> Array:
-        inverse = linalg.cho_solve(self.factor(lam), np.eye(len(self.gram)))
-        return np.einsum("ij,ij->i", self.psi @ inverse, self.psi)
+        return np.einsum("ij,ij->i", self.psi @ self.inverse(lam), self.psi)
 
     def df(self, lam: float) -> float:
-        return np.trace(linalg.cho_solve(self.factor(lam), self.gram))
+        return np.sum(self.inverse(lam) * self.gram)
 
     def gcv(self, lam: float) -> float:
-        n, factor = len(self.y), self.factor(lam)
-        coef = linalg.cho_solve(factor, self.moment)
+        n, inverse = len(self.y), self.inverse(lam)
+        coef = inverse @ self.moment
         rss = self.y @ self.y - coef @ (2 * self.moment - self.gram @ coef)
-        return n * rss / (n - np.trace(linalg.cho_solve(factor, self.gram))) ** 2
+        return n * rss / (n - np.sum(inverse * self.gram)) ** 2
 
     def loo(self, lam: float) -> float:
-        return np.sum(((self.y - self.fitted(lam)) / (1 - self.leverages(lam))) ** 2)
+        solved = self.psi @ self.inverse(lam)
+        errors = (self.y - solved @ self.moment) / (1 - np.einsum("ij,ij->i", solved, self.psi))
+        return float(errors @ errors)
 
 
 def sweep(method: str, n: int, p: int) -> Case:
     problem = spline_problem(n, p)
 
     def plain() -> Array:
-        return np.array(list(map(getattr(NormalEquations(*problem), method), LAMS)))
+        equations = NormalEquations(*problem)
+        if method == "fitted":  # one product serves every λ
+            return np.array([equations.coef(lam) for lam in LAMS]) @ equations.psi.T
+        return np.array([getattr(equations, method)(lam) for lam in LAMS])
 
     return Case(
         Contender(OURS, lambda: getattr(cl.PenalizedPath(*problem), method)(LAMS)),
-        [Contender(CHOLESKY, plain)],
+        [Contender("plain solve for each λ", plain)],
         agree(1e-7),
     )
 
@@ -150,7 +156,7 @@ def best_lam(n: int, p: int) -> Case:
 
     return Case(
         Contender(OURS, lambda: cl.PenalizedPath(*problem).best_lam(), log_loo),
-        [Contender("plain Cholesky in minimize_scalar", plain, log_loo)],
+        [Contender("plain solve in minimize_scalar", plain, log_loo)],
         no_worse("log loo", slack=1e-8, peer_slack=1e-4),
     )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import LEAST_RUNS, LEAST_SECONDS, MOST_SECONDS, Answer
+from benchmarks.timing import LEAST_RUNS, LEAST_SECONDS, Answer
 from colloc_lib.checks import Array
 
 SCRIPT = """
@@ -15,7 +15,7 @@ for (name in list.files()) assign(name, readBin(name, "double", file.size(name) 
 {setup}
 run <- function() {run}
 best <- Inf; spent <- 0; runs <- 0
-while (runs == 0 || ({timed} && spent < if (runs < {least_runs}) {most} else {least})) {{
+while (runs == 0 || ({timed} && (runs < {least_runs} || spent < {least_seconds}))) {{
   start <- Sys.time()
   result <- run()
   seconds <- as.double(Sys.time()) - as.double(start)
@@ -44,7 +44,7 @@ class RContender:
         self._code = {"run": run, "read": read, "setup": setup}
 
     def measure(self, timed: bool) -> tuple[float, Answer]:
-        limits = {"least_runs": LEAST_RUNS, "least": LEAST_SECONDS, "most": MOST_SECONDS}
+        limits = {"least_runs": LEAST_RUNS, "least_seconds": LEAST_SECONDS}
         script = SCRIPT.format(timed=str(timed).upper(), **self._code, **limits)
         with tempfile.TemporaryDirectory() as folder:
             for name, vector in self._vectors.items():

@@ -48,7 +48,8 @@ def describe_machine() -> str:
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text() if cpuinfo.exists() else "")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     pools = {
-        f"{pool['internal_api']} {pool['version']} (threads: {pool['num_threads']})"
+        f"{pool['internal_api']} {pool['version']} "
+        f"(kernel: {pool.get('architecture', 'unknown')}, threads: {pool['num_threads']})"
         for pool in threadpool_info()
         if pool["user_api"] == "blas"
     }

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from colloc_lib.checks import Array
 
-LEAST_RUNS, LEAST_SECONDS, MOST_SECONDS = 3, 0.15, 2.0
+# However slow a call is, it is repeated, so that one stall cannot stand as its time.
+LEAST_RUNS, LEAST_SECONDS = 3, 0.2
 
 # An answer has parts, such as a mean and a standard deviation, each compared on its own scale.
 Answer = tuple[Array, ...]
@@ -30,7 +31,7 @@ class Contender:
         if timed:
             wait_for_idle_threads()
         best, spent, runs = np.inf, 0.0, 0
-        while not runs or (timed and wants_another_run(runs, spent)):
+        while not runs or (timed and (runs < LEAST_RUNS or spent < LEAST_SECONDS)):
             result = None  # Freeing the last result is no part of the next run.
             start = time.perf_counter()
             result = self.run()
@@ -48,10 +49,6 @@ class Contender:
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
-
-
-def wants_another_run(runs: int, spent: float) -> bool:
-    return spent < (MOST_SECONDS if runs < LEAST_RUNS else LEAST_SECONDS)
 
 
 def wait_for_idle_threads() -> None:

@@ -81,6 +81,14 @@ def test_wrong_and_failing_peers_are_marked_and_ranked_last():
     assert "fails († stops with an error)" in report.format_row(row)
 
 
+def test_one_stall_does_not_stand_as_the_time(monkeypatch):
+    clock = iter([0, 60, 60, 61, 61, 63])
+    monkeypatch.setattr("benchmarks.timing.time.perf_counter", lambda: next(clock))
+    seconds = Contender("slow", lambda: 1).measure(timed=True)[0]
+    monkeypatch.undo()
+    assert seconds == 1
+
+
 def test_a_row_shows_costs_losses_and_targets():
     peers = [Result("fast", 0.001, peak_bytes=25e6), Result("slow", 0.1)]
     row = Row(
@@ -104,6 +112,7 @@ def test_only_a_full_run_rewrites_the_table(page, capsys):
     text = page.read_text(encoding="utf-8")
     assert text.startswith("method\n") and text.endswith("losses\n") and "stale" not in text
     assert "| two | 1 rows |" in text and f"NumPy {np.__version__}" in text
+    assert "(kernel: " in text
 
 
 def test_a_wrong_answer_fails_the_run_and_leaves_the_page(page, capsys):
