@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from colloc_lib.checks import Array, as_number, as_table, row_blocks
+from colloc_lib.floats import EPS, column_norms
 from colloc_lib.lda.labels import as_priors, column_names, encode_labels
-from colloc_lib.lda.whitening import EPSILON, Whitening, column_norms
+from colloc_lib.lda.whitening import Whitening
 
 MAX_SIZE = 10_000  # the side of the largest square matrix: 800 MB, and minutes to factorise
 MAX_CANCELLATION = 1e5  # terms up to this size leave a log posterior right to about 1e-11
@@ -20,8 +21,10 @@ def fisher_axes(whitening: Whitening, priors: Array) -> Array:
     means = whitening.means
     # The span comes first and without the priors, so that a rare class keeps its direction.
     span, lengths, _ = np.linalg.svd((means[1:] - means[0]).T, full_matrices=False)
+    # A direction counts only if the means differ along it by more than rounding could explain.
     blur = column_norms(whitening.rounding[:, None] * (whitening.matrix @ span))
-    span = span[:, lengths > np.sqrt(len(means)) * (blur + 4 * EPSILON * lengths[0])]
+    span = span[:, lengths > np.sqrt(len(means)) * (blur + 4 * EPS * lengths[0])]
+    # Within the span, turn to the principal axes of the means, and fix their signs.
     centred = (means - priors @ means) @ span
     turn = np.linalg.svd(np.sqrt(priors)[:, None] * centred, full_matrices=False)[2].T
     centred = centred @ turn
@@ -38,6 +41,7 @@ def log_odds(z: Array, means: Array, priors: Array, base: int) -> Array:
 
 def best_rows(scores: Array) -> NDArray[np.uint16]:
     """``scores.argmax(axis=0)``, several times faster when there are few rows."""
+    # Label the rows K, K - 1, ..., 1: the largest label among the winners is the first winner's.
     countdown = np.arange(len(scores), 0, -1, dtype=np.uint16)[:, None]
     return len(scores) - ((scores == scores.max(axis=0)) * countdown).max(axis=0)
 
@@ -71,9 +75,9 @@ class LDA:
         self._slopes = gaps @ self._projection.T
         self._intercepts = log_odds(np.zeros((1, self.rank)), means, priors, 0)[1:]
         self._intercepts -= (self._slopes @ self._origin)[:, None]
-        self._largest_term = np.max(np.abs(self._slopes) @ np.abs(self._origin)) + np.max(
-            np.abs(self._intercepts)
-        )
+        # That form is the quickest, but its terms cancel if the data lie far from zero.
+        terms = np.max(abs(self._slopes) @ abs(self._origin)) + abs(self._intercepts).max()
+        self._linear_form_is_safe = terms < MAX_CANCELLATION
 
     @cached_property
     def reduction(self) -> Array:
@@ -81,7 +85,8 @@ class LDA:
 
         Its first ``rank`` rows give the coordinates of :meth:`transform`. The next rows, which
         are not unique, complete the whitening, so that :math:`U \Sigma U^\top = I`. If
-        :math:`\Sigma` is singular, the last rows are the directions without spread.
+        :math:`\Sigma` is singular, the last rows are the directions without spread. It is
+        refused beyond 10,000 features.
         """
         if len(self._origin) > MAX_SIZE:
             raise ValueError(f"reduction is limited to {MAX_SIZE:,} features; use transform")
@@ -131,7 +136,7 @@ class LDA:
 
     def _scores(self, block: Array, n_components: int | None = None) -> Array:
         """Log posteriors, a row for each class, up to a constant in each column."""
-        if n_components is None and self._largest_term < MAX_CANCELLATION:
+        if n_components is None and self._linear_form_is_safe:
             scores = np.zeros((len(self.classes), len(block)))
             np.add(self._slopes @ block.T, self._intercepts, out=scores[1:])
             return scores
@@ -178,7 +183,8 @@ def fit_lda(
     ----------
     x : array_like of shape (n, d)
         A row of features for each example. Units and offsets do not affect the answer, and
-        constant or redundant columns do no harm.
+        constant or redundant columns do no harm. After a fit to a data frame, any frame that
+        is classified must have the same columns in the same order.
     labels : array_like of shape (n,)
         The class of each row, as numbers or as strings. None may be missing.
     priors : array_like of shape (K,) or dict, optional
@@ -205,7 +211,8 @@ def fit_lda(
     The cost is :math:`O(n d \min(n, d))`. Both :math:`K` and :math:`\min(n, d)` are limited to
     10,000. A direction counts as having no spread when its spread is below about 1e-13
     standard deviations of the features, or a few roundings of their values in the precision
-    in which they came.
+    in which they came; a column that lost digits earlier looks like a real feature. Rounding
+    errors grow with the condition number of the standardised data, not with its square.
 
     Examples
     --------

@@ -8,19 +8,11 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from colloc_lib.checks import Array, row_blocks
+from colloc_lib.floats import EPS, column_norms
 
-EPSILON = float(np.finfo(float).eps)
-SINGLE_EPSILON = float(np.finfo(np.float32).eps)
+SINGLE_EPS = float(np.finfo(np.float32).eps)
 THINNEST = 1e-13  # a spread below this, in standard deviations of the features, is rounding
 GRAM_CONDITION = 1e5  # up to here a Gram matrix gives its eigenvalues to eleven digits
-
-
-def column_norms(table: Array) -> Array:
-    """The length of each column, even if its squares overflow or underflow."""
-    norms = np.sqrt(np.einsum("ij,ij->j", table, table))
-    for j in np.flatnonzero((norms < 1e-140) | (norms > 1e140)):
-        norms[j] = linalg.norm(table[:, j])
-    return norms
 
 
 class Residuals:
@@ -75,7 +67,7 @@ def remeasure_thin_axes(
     gram[thin] = cross @ axes
     gram[:, thin] = gram[thin].T
     gram[np.ix_(thin, thin)] = inner
-    units = np.sqrt(np.diag(gram)).clip(EPSILON**2)
+    units = np.sqrt(np.diag(gram)).clip(EPS**2)
     squares, turn = np.linalg.eigh(gram / np.outer(units, units))
     _, lengths, turn = np.linalg.svd(np.sqrt(squares.clip(0))[:, None] * turn.T * units)
     return lengths, turn.T
@@ -117,9 +109,9 @@ class Whitening:
         between = column_norms(means - means.mean(axis=0)) / np.sqrt(len(means))
         # Storing a value rounds it in proportion to its size, and summing n of them adds more.
         size = np.abs(means + x[0]).max(axis=0)
-        self.rounding = EPSILON * (size + (16 + np.sqrt(len(x))) * within)
+        self.rounding = EPS * (size + (16 + np.sqrt(len(x))) * within)
         # The cap keeps a coarse feature in play: only a far thinner combination is rounding.
-        self.rounding += single * np.minimum(SINGLE_EPSILON * (size + within), 1e-3 * within)
+        self.rounding += single * np.minimum(SINGLE_EPS * (size + within), 1e-3 * within)
         flat = within <= 2 * self.rounding
         self.varying = varying = ~flat | (between > 2 * self.rounding)
         if not varying.any():
