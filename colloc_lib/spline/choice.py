@@ -12,9 +12,17 @@ MANY_ROWS = 2_000  # from here on, it pays to be sparing with lambdas
 def lam_by_score(data: SplineData, criterion: str) -> float:
     """The lambda with the least "loo" or "gcv". Every trial uses all the rows."""
     n, (lam_min, lam_max) = len(data.y), data.lam_range(1e4)
+    # Rounding must not choose. Data on a line get the line, and scores below `floor` tie. The
+    # floor takes the least weight, since a heavy row is fitted well within its own rounding.
+    rounding, chord = data.rounding(), np.interp(data.x, data.x[[0, -1]], data.y[[0, -1]])
+    if abs(data.y - chord).max() <= rounding.max():
+        return lam_max
+    floor = data.weights.min() * np.sum(rounding**2)
+    if criterion == "loo":
+        _check_no_site_decides(data)
 
     def pick(scores: Scores) -> Array:
-        return np.maximum(scores.loo if criterion == "loo" else n * scores.gcv(n), data.least_loss)
+        return np.maximum(scores.loo if criterion == "loo" else n * scores.gcv(n), floor)
 
     def score(lams: Array) -> Array:
         return pick(data.scores(lams))
@@ -39,6 +47,17 @@ def lam_by_score(data: SplineData, criterion: str) -> float:
     return refine_valleys(score, lams, scores, tolerance=0.015)
 
 
+def _check_no_site_decides(data: SplineData) -> None:
+    """Where one error is all of the score, its valleys are needles at that error's zeros."""
+    site = data.x[data.weights.argmax()]
+    if data.weights[data.x == site].sum() > 1e4 * data.weights[data.x != site].sum():
+        raise ValueError(
+            f"weights at x = {site:g} is over 10,000 times all the others together, so "
+            "leave-one-out would judge the fit by that point alone; to pin a point, use "
+            "criterion='gcv', or give lam or df"
+        )
+
+
 def lam_by_df(data: SplineData, df: float) -> float:
     """The lambda at which the hat matrix has the trace `df`."""
     if not 2 <= df <= data.sites:
@@ -54,7 +73,8 @@ def lam_by_df(data: SplineData, df: float) -> float:
         """Nearly linear in log(lam), unlike df itself, so the root takes few steps."""
         return np.log(np.maximum(df - 2, 1e-16) / np.maximum(data.sites - df, 1e-16))
 
-    # Halley's method, kept inside a bracket: three lambdas cost little more than one.
+    # Halley's method is Newton's with a correction for the bend. It needs three lambdas a step,
+    # which cost little more than one. If a step strays or fails to shrink, bisect instead.
     low, high = np.log(data.lam_range(1e12))
     log_lam = np.log(data.weights.sum() / 64 / (df - 1) ** 4)  # about right for even spacing
     step, h = np.inf, 1e-3

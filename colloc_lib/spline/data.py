@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from colloc_lib.checks import Array, row_blocks
+from colloc_lib.floats import EPS
 from colloc_lib.spline.state import Estimate, fuse
 from colloc_lib.spline.sweep import sweep
 
@@ -38,9 +39,6 @@ class SplineData:
         self.centre = float(np.median(y))
         self.y_unit = float(abs(y - self.centre).max()) or abs(self.centre) or 1.0
         self.y = (y - self.centre) / self.y_unit
-        # A sum of squared errors below this is rounding, as when the data lie on a line.
-        rounding = np.finfo(float).eps * (4 * abs(y) / self.y_unit + 4000 * abs(self.y))
-        self.least_loss = np.sum(self.weights * rounding**2)
 
         # The fit bends for lambdas between these two. The lower one is set by the roughest wiggle
         # on three neighbouring sites, the upper one by the smoothest bend of the whole span.
@@ -49,6 +47,10 @@ class SplineData:
         self.sites = len(gaps) + 1
         self.lam_rough = float(roughest * self.weights.min() / 100)
         self.lam_smooth = float(self.weights.sum() / 100)
+
+    def rounding(self) -> Array:
+        """How far rounding alone, in the data or in a sweep, may put each y from its fit."""
+        return EPS * (4 * abs(self.y + self.centre / self.y_unit) + 4000 * abs(self.y))
 
     def lam_range(self, margin: float) -> tuple[float, float]:
         """Beyond these, the fit is within 1 / margin of the interpolant or of the line."""

@@ -1,7 +1,6 @@
 """The cubic smoothing spline, with error bars, in time and memory proportional to n."""
 
 from functools import cached_property
-from operator import itemgetter
 from typing import Literal, overload
 
 import numpy as np
@@ -43,8 +42,7 @@ class SplineFit:
             sides[:, :, None, rows] = left, right
         self._left, self._right = Estimate(*sides[0]), Estimate(*sides[1])
         self._scores = data.total(
-            (rows, self._left.each(itemgetter(rows)), self._right.each(itemgetter(rows)))
-            for rows in row_blocks(n, 8)
+            (rows, self._left.at(rows), self._right.at(rows)) for rows in row_blocks(n, 8)
         )
         loss_unit = data.weight_unit * data.y_unit * data.y_unit
         self.lam, self.df = lam, float(self._scores.df)
@@ -65,7 +63,7 @@ class SplineFit:
         noise-free function: that of collocation with a linear trend, noise :math:`\sigma^2 / w_i`
         and the integrated Brownian kernel times :math:`\sigma^2 / \lambda`, where
         :math:`\sigma^2 = \sum_i w_i r_i^2 / (n - \mathrm{df})`. It assumes independent noise, and
-        takes :math:`\lambda` as known.
+        takes :math:`\lambda` as known. It is refused when :math:`n - \mathrm{df} < 1` or ``lam=0``.
         """
         x, data = as_vector("x", x), self._data
         # The margin lets three points have the error bars of a fit that is all but a line.
@@ -98,7 +96,8 @@ class SplineFit:
         data, x, n = self._data, self._data.x, len(self._data.x)
         value, slope = np.empty((2, n))
         for rows in row_blocks(n, 8):
-            state = self._state(x[rows])
+            others = fuse(self._left.at(rows), self._right.at(rows))
+            state = observe(others, data.y[rows], data.noise[rows])[0]
             value[rows], slope[rows] = data.y_unit * state.value()[0], data.y_unit * state.slope
         cubics = np.empty((n, 2, 6))
         for side, own, other in (0, np.s_[1:], np.s_[:-1]), (1, np.s_[:-1], np.s_[1:]):
@@ -123,7 +122,7 @@ class SplineFit:
         data, sides = self._data, []
         after = np.maximum(np.searchsorted(data.x, x), 1)
         for side, rows in (self._left, after - 1), (self._right, after):
-            known = observe(side.each(itemgetter(rows)), data.y[rows], data.noise[rows])[0]
+            known = observe(side.at(rows), data.y[rows], data.noise[rows])[0]
             sides.append(cross(known, (x - data.x[rows]) / data.span, self._lam))
         return fuse(*sides)
 
@@ -138,25 +137,36 @@ def fit_spline(
 ) -> SplineFit:
     r"""Minimise :math:`\sum_i w_i (y_i - f(x_i))^2 + \lambda \int f''^2` over all functions.
 
-    Time and memory are :math:`O(n)` for each :math:`\lambda` tried, after sorting.
+    Time and memory are :math:`O(n)` for each :math:`\lambda` tried, after sorting; a million
+    rows need about 400 MB. Ties, clusters and extreme :math:`\lambda` cost no digits: on 100,000
+    random points the fit is right to about 1e-14 of the size of ``y``.
 
     Parameters
     ----------
     x, y : array_like, shape (n,)
         The data, in any order, up to 20 million rows. ``x`` may have ties, but needs three
-        distinct values; those closer than 1e-40 of its range count as tied.
+        distinct values; those closer than 1e-40 of its range count as tied. No entry may
+        exceed 1e300.
     weights : array_like, shape (n,), optional
         Inversely proportional to the noise variances; 1 by default. A row of zero weight is
-        ignored, and a positive weight counts as at least 1e-80 of the largest.
+        ignored, and a positive weight counts as at least 1e-80 of the largest. A huge weight pins
+        the curve to a point.
     lam : float, optional
         From 0, which interpolates, to ``inf``, which gives the least-squares line.
     df : float, optional
         Instead of ``lam``: the degrees of freedom, from 2 to the number of distinct ``x``.
+        It is met to about eight digits or better.
     criterion : {"loo", "gcv"}
         The score that chooses ``lam`` when neither ``lam`` nor ``df`` is given. Both assume
         independent noise: they take correlated noise for signal, and follow it. The search runs
         from the interpolant to the line and refines every valley, to about 0.01% in ``lam``, or
-        1% from 2,000 rows on.
+        1% from 2,000 rows on, where it also skips a ``lam`` that plainly overfits. Data that
+        lie on a line, to 1e-12 of their range, get the line. With about ten rows, the best
+        score is sometimes the interpolant's.
+
+        The "loo" score weights each error, so it judges a pinned curve by how well the pins are
+        predicted when left out. Use "gcv" there: "loo" is refused when one ``x`` has over 10,000
+        times the weight of all the others together.
 
     Returns
     -------

@@ -6,8 +6,7 @@ gap, so ties, tight clusters and extreme smoothing cost no digits. Fields are ar
 function updates many estimates at once.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,9 +30,9 @@ class Estimate(NamedTuple):
         lever = offset - self.pivot
         return self.level + lever * self.slope, self.level_var + lever**2 * self.slope_var
 
-    def each(self, change: Callable[[Array], Array]) -> "Estimate":
-        """Apply one function, such as a slice, to every field."""
-        return Estimate(*map(change, self))
+    def at(self, index: Any) -> "Estimate":
+        """Index the last axis of every field."""
+        return Estimate(*[field[..., index] for field in self])
 
 
 def ignorance(shape: tuple[int, ...]) -> Estimate:

@@ -13,6 +13,7 @@ import numpy as np
 from colloc_lib.checks import Array
 from colloc_lib.spline.state import UNKNOWN, Estimate, cross, fuse, ignorance, observe
 
+# Quantities that depend on an unknown state (f, f') are kept as coefficients of 1, f and f'.
 CONSTANT, VALUE, SLOPE = np.eye(3)[:, :, None, None]
 
 
@@ -29,7 +30,7 @@ class Stretch(NamedTuple):
 
     def alternate(self, first: int) -> "Stretch":
         """Every second stretch."""
-        return Stretch(*(part.each(lambda field: field[..., first::2]) for part in self))
+        return Stretch(self.start.at(np.s_[first::2]), self.end.at(np.s_[first::2]))
 
     def learn(
         self, y: Array, noise: Array, a: Array | None = None, b: Array | None = None
@@ -74,10 +75,12 @@ def _interleave(even: Estimate, odd: Estimate) -> Estimate:
 
 def _from_outside(stretches: Stretch) -> tuple[Estimate, Estimate]:
     """What all earlier rows say at each stretch's start, and all later rows at its end."""
-    shape = stretches.start.level.shape
-    if shape[1] == 1:
-        return ignorance(shape), ignorance(shape)
     first, second = stretches.alternate(0), stretches.alternate(1)
+    if first.start.level.shape[1] == 1:
+        nothing = ignorance(first.start.level.shape)
+        middle = _carry(first.start, first.end)
+        return _interleave(nothing, middle), _interleave(second.start, nothing)
+    # Join the stretches in pairs, answer the question for the pairs, and split them again.
     start, middle = first.followed_by(second.start)
     before, after = _from_outside(Stretch(start, _carry(middle, second.end, CONSTANT)))
     return (
@@ -95,12 +98,13 @@ def sweep(
     """
     # Longer stretches mean more NumPy calls; shorter ones mean more joins, which cost more.
     n, lam = len(y), lams[:, None]
-    count = 2 ** int(np.log2(min(n, 24 * np.sqrt(n / len(lams)) + 1)))
+    count = 2 ** max(1, int(np.log2(min(n / 2, 24 * np.sqrt(n / len(lams))))))
     length = -(-n // count)
     padded = np.zeros((3, count * length))
     padded[:, :n], padded[2, n:] = (gaps, y, noise), UNKNOWN
     steps = padded.reshape(3, count, length).transpose(2, 0, 1).copy()
 
+    # Sum up each stretch by itself, then find what reaches it from all the others.
     zero = np.zeros((len(lams), count))
     exact = Estimate(zero, VALUE + zero, zero, SLOPE + zero, zero + 1 / UNKNOWN)
     stretches = Stretch(ignorance(zero.shape), exact)
@@ -109,16 +113,13 @@ def sweep(
         stretches = stretches.learn(CONSTANT * value, variance)
     left, right = _from_outside(stretches)
 
+    # Carry that through each stretch, first leftwards and then rightwards.
     rights = []
     for gap, value, variance in steps[::-1]:
         rights.append(right)
         right = cross(observe(right, value, variance)[0], -gap, lam)
     for step, (gap, value, variance) in enumerate(steps):
         left = cross(left, gap, lam)
-        real = np.s_[:, : len(range(step, n, length))]
-        yield (
-            slice(step, n, length),
-            Estimate(*(f[real] for f in left)),
-            Estimate(*(f[real] for f in rights.pop())),
-        )
+        real = slice(len(range(step, n, length)))  # not the padding
+        yield slice(step, n, length), left.at(real), rights.pop().at(real)
         left = observe(left, value, variance)[0]

@@ -79,6 +79,32 @@ def test_data_on_a_line_get_the_line(n, level, slope):
     assert_allclose(fit.predict([-1, 2]), [level - slope, level + 2 * slope], 1e-14, 1e-12)
 
 
+@pytest.mark.parametrize("weight", [1e24, 1e30, 1e79, 1e200])
+@pytest.mark.parametrize(("n", "pins"), [(30, [7]), (300, [0, 75, 299]), (3000, [750])])
+def test_gcv_chooses_alike_however_hard_points_are_pinned(n, pins, weight):
+    x, y = large_sample("smooth", np.random.default_rng(0), n)
+    y += 3 * np.sin(6 * x)
+    firm, hard = (
+        fit_spline(x, y, np.where(np.isin(range(n), pins), w, 1), criterion="gcv")
+        for w in (1e12, weight)
+    )
+    assert hard.df == pytest.approx(firm.df, rel=1e-3) and hard.df > 5
+    assert_allclose(hard.predict(x[pins]), y[pins], atol=1e-13)
+
+
+@pytest.mark.parametrize("criterion", ["loo", "gcv"])
+def test_data_on_a_line_get_the_line_whatever_the_weights(criterion):
+    x, powers = np.random.default_rng(0).random((2, 50))
+    assert fit_spline(x, 0.3 - x, 1e30**powers, criterion=criterion).df < 2.001
+
+
+@pytest.mark.parametrize("pins", [[2], [4, 5]])
+def test_leave_one_out_refuses_to_judge_by_one_pinned_site(pins):
+    weights = np.where(np.isin(range(7), pins), 1e6, 1)
+    with pytest.raises(ValueError, match="use criterion='gcv'"):
+        fit_spline([0, 1, 2, 3, 4, 4, 5], [1, 2, 0, 3, 1, 2, 5], weights)
+
+
 @pytest.mark.parametrize("df", [2 + 1e-6, 3, 5.5, 6 - 1e-6, 6])
 def test_df_is_met_with_ties_and_clusters(df):
     x, y = [0, 0, 1e-6, 1, 1, 2, 1e5, 1e5 + 1], [1, 2, 0, 3, 1, 2, 5, 4]
