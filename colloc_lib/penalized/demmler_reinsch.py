@@ -7,7 +7,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from colloc_lib.checks import Array
-from colloc_lib.penalized.penalty import EPS, SplitPenalty
+from colloc_lib.floats import EPS, column_norms
+from colloc_lib.penalized.penalty import SplitPenalty
 
 OUT_OF_RANGE = "design, penalty or y is too large or too small to square; change its units"
 
@@ -48,6 +49,9 @@ def find_modes(design: Array, penalty: SplitPenalty, y: Array) -> Modes:
             "design and penalty share a null space, so the coefficients are undetermined; "
             "drop or penalise the redundant columns, or add rows"
         )
+
+    # Rotate so that the free coefficients reach only the first rows, which they fit exactly. The
+    # other rows are a ridge regression on the charged coefficients, and an SVD makes it diagonal.
     rotation, triangle = np.linalg.qr(small @ free, mode="complete")
     to_free = np.linalg.inv(triangle[:nullity])
     charged = (rotation.T @ small if nullity else small) @ penalty.charged
@@ -60,16 +64,10 @@ def find_modes(design: Array, penalty: SplitPenalty, y: Array) -> Modes:
     free_coef, free_values = free @ to_free, values[:, :nullity]
     directions = (penalty.charged @ right - free_coef @ (charged[:nullity] @ right)) / singular
 
-    constant = free_values.sum(axis=0)
-    constant += (1 - free_values @ constant) @ free_values
-    offset = (
-        float(y.mean()) if nullity and np.abs(1 - free_values @ constant).max() < 1e-12 else 0.0
-    )
-    # The second projection removes what rounding left behind in the first.
-    amplitude, remainder = np.zeros(values.shape[1]), y - offset
-    for _ in range(2):
-        part = remainder @ values
-        amplitude, remainder = amplitude + part, remainder - values @ part
+    # If constants are free, take the mean out of y first, so that a large one costs no digits.
+    constant, misfit = _project(np.ones(len(y)), free_values)
+    offset = float(y.mean()) if np.abs(misfit).max() < 1e-12 else 0.0
+    amplitude, remainder = _project(y - offset, values)
     stiff_coef = free_coef @ (amplitude[:nullity] + offset * constant)
     stiff_fit = free_values @ amplitude[:nullity] + offset
     return Modes(
@@ -85,26 +83,35 @@ def find_modes(design: Array, penalty: SplitPenalty, y: Array) -> Modes:
     )
 
 
+def _project(vector: Array, basis: Array) -> tuple[Array, Array]:
+    """The coordinates of a vector along orthonormal columns, and what is left of it."""
+    first = vector @ basis
+    rest = vector - basis @ first
+    second = rest @ basis  # what rounding left behind
+    return first + second, rest - basis @ second
+
+
 def _orthonormalise(design: Array) -> tuple[Callable[[Array], Array], Array, float]:
     """Write design = lift(small), where lift preserves lengths and small has independent rows.
+
+    The third result is the likely error in the span of lift.
 
     The Gram matrix is by far the quickest way, but it squares the condition number. So columns
     that are far from orthogonal are first rotated until they are nearly so.
     """
     n, p = design.shape
-    norms = np.sqrt(np.einsum("ij,ij->j", design, design))
-    if norms.max() > 1e140 or design[:, norms < 1e-140].any():
+    norms = column_norms(design)
+    if norms.max() > 1e140 or np.any((norms > 0) & (norms < 1e-140)):
         raise ValueError(OUT_OF_RANGE)
     scale = np.where(norms > 0, norms, 1)
     if n <= p and _independent_rows(design / scale):
         return lambda small: small, design, 0.0
     if n > p and _nearly_orthogonal(gram := design.T @ design):
-        root = linalg.cholesky(gram, check_finite=False)
-        return _lift(design, root), root, 30 * EPS * np.sqrt(p)
+        return *_gram_qr(design, gram), 30 * EPS * np.sqrt(p)
     # A few random sums of rows nearly always give a good enough rotation; if not, use every row.
     for rows in [_random_sums(design, 4 * p), design] if n > 8 * p else [design]:
-        triangle = np.asarray(np.linalg.qr(rows / scale, mode="r"))
-        axes = np.linalg.svd(triangle.T, full_matrices=False)[0]
+        few = np.asarray(np.linalg.qr(rows / scale, mode="r")) if n > p else rows / scale
+        axes = np.linalg.svd(few.T, full_matrices=False)[0]
         tall = design @ (axes / scale[:, None])
         gram = tall.T @ tall
         lengths = np.sqrt(np.diag(gram))
@@ -112,23 +119,26 @@ def _orthonormalise(design: Array) -> tuple[Callable[[Array], Array], Array, flo
         gram = gram[np.ix_(kept, kept)]
         if rows is design or _nearly_orthogonal(gram):
             break
-    root = linalg.cholesky(gram, check_finite=False)
+    lift, root = _gram_qr(tall if kept.all() else tall[:, kept], gram)
     condition = lengths.max(initial=0) / lengths[kept].min(initial=np.inf)
     small = root @ (axes[:, kept].T * norms)
-    lift = _lift(tall if kept.all() else tall[:, kept], root)
     return lift, small, (30 + condition) * EPS * np.sqrt(p)
 
 
-def _lift(tall: Array, root: Array) -> Callable[[Array], Array]:
-    """Multiply by the orthonormal matrix tall @ inv(root), without forming it."""
-    return lambda small: tall @ np.linalg.solve(root, small)
+def _gram_qr(tall: Array, gram: Array) -> tuple[Callable[[Array], Array], Array]:
+    """Factorise tall = Q R by its Gram matrix. Q is never formed: a function multiplies by it."""
+    root = np.asarray(np.linalg.cholesky(gram).T, dtype=float)
+    return lambda small: tall @ np.linalg.solve(root, small), root
 
 
 def _independent_rows(wide: Array) -> bool:
     """Whether the rows are independent by a wide margin over rounding."""
     gram = wide @ wide.T
-    root, failed = linalg.lapack.dpotrf(gram)
-    return not failed and linalg.lapack.dpocon(root, gram.trace())[0] > 1e-12
+    try:  # This succeeds only if every eigenvalue is above the margin.
+        np.linalg.cholesky(gram - 1e-12 * gram.trace() * np.eye(len(gram)))
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def _random_sums(design: Array, count: int) -> Array:

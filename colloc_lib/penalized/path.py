@@ -12,16 +12,18 @@ from colloc_lib.checks import (
     as_table,
     as_vector,
     check_choice,
+    name_rows,
     row_blocks,
 )
+from colloc_lib.floats import EPS, column_norms
 from colloc_lib.lam_search import minimize_score
 from colloc_lib.penalized.chebyshev import interpolate_in_logs
 from colloc_lib.penalized.demmler_reinsch import find_modes
 from colloc_lib.penalized.leave_one_out import LeaveOneOut
-from colloc_lib.penalized.penalty import EPS, split_penalty
+from colloc_lib.penalized.penalty import split_penalty
+from colloc_lib.penalized.spline_basis import MAX_ENTRIES
 
 MAX_COLUMNS = 12_000
-MAX_RESULT = 500_000_000
 
 
 class PenalizedPath:
@@ -29,7 +31,8 @@ class PenalizedPath:
 
     Set-up takes :math:`O(np^2 + p^3)` operations and keeps one :math:`n \times p` array. Every
     method takes ``lam`` as a number or as an array, whose shape then leads the result's.
-    ``lam = 0`` means the limit from above: of the least-squares fits, the one of least penalty.
+    ``lam = 0`` means the limit from above, for the scores too. Its fit is the least-squares fit
+    of least penalty.
 
     Parameters
     ----------
@@ -47,8 +50,14 @@ class PenalizedPath:
 
     Notes
     -----
-    Mixed column scales and an offset in ``y`` (when constants are free) cost few digits. A row
-    :math:`10^k` times the size of the others can cost k.
+    Expect relative errors below 1e-9, or a few times 1e-8 in :meth:`loo` when a leverage is
+    nearly 1. Mixed column scales and an offset in ``y`` (when constants are free) cost few digits,
+    though ``coef`` may keep only six when the scales span 16 decades. A row :math:`10^k` times
+    the others can cost k digits. From about k = 9 the design is refused, if the large rows are
+    at most half of all and stand 1e4 clear of the rest. Where sizes instead fall away gradually,
+    or in a few rows only, the smallest rows may count as zero.
+
+    Sizes beyond 1e140 or below 1e-140, and results of over 500 million numbers, are refused.
 
     A spline's penalty is so ill-conditioned that merely rounding its entries moves a heavily
     smoothed fit, whatever the solver. Expect errors, relative to ``y``, of 1e-8 with 500 knots,
@@ -84,6 +93,7 @@ class PenalizedPath:
             raise ValueError(
                 f"penalty has shape {penalty.shape}; give {(p, p)}, to match the columns of design"
             )
+        _check_no_row_drowns_others(design)
         split = split_penalty(penalty, null_space, design)
         self._nullity = split.free.shape[1]
         self._modes = find_modes(design, split, y)
@@ -140,8 +150,9 @@ class PenalizedPath:
     def best_lam(self, criterion: str = "loo") -> float:
         """The ``lam`` with the least ``"loo"`` or ``"gcv"`` score; of several, the largest.
 
-        The search covers the whole range in which the fit changes, and returns an end of it if
-        the score falls all the way there.
+        The search covers the whole range in which the fit changes, less any ``lam`` that
+        :meth:`loo` refuses, and refines every valley to about 0.01%. It returns an end of the range
+        if the score falls all the way there, and the upper end if ``y`` costs no penalty.
         """
         check_choice("criterion", criterion, ["loo", "gcv"])
         lam_min, lam_max = self._modes.lam_range()
@@ -183,12 +194,34 @@ class PenalizedPath:
         return total
 
 
+def _check_no_row_drowns_others(design: Array) -> None:
+    """Refuse a design in which rounding in a few huge rows hides what the others say."""
+    sizes = np.sqrt(np.einsum("ij,ij->i", design, design))
+    upper = np.sort(sizes[sizes > 0])
+    upper = upper[(len(upper) - 1) // 2 :]
+    if not (jumps := upper[1:] > 1e4 * upper[:-1]).any():
+        return
+    usual = upper[jumps.argmax()]
+    huge = sizes > usual
+    # The columns' units may be to blame, so look again with columns of equal length. Harm is done
+    # if the other rows then vanish, or if shrinking the huge ones raises the rank.
+    given = design[:, design[huge].any(axis=0)]
+    shrunk = given * (usual / np.maximum(sizes, usual))[:, None]
+    given, shrunk = (table / np.maximum(column_norms(table), 1e-300) for table in (given, shrunk))
+    rank, full_rank = (np.linalg.matrix_rank(table, rtol=1e-9) for table in (given, shrunk))
+    if rank < full_rank or 0 < abs(given[~huge]).max() < 1e-9:
+        raise ValueError(
+            f"design is so large in {name_rows(np.flatnonzero(huge))} that rounding drowns the "
+            "other rows; check the units there or, to pin a point, multiply its row by 1e6"
+        )
+
+
 def _as_lams(lam: ArrayLike, entries_each: int = 1) -> Array:
     lams = as_array("lam", lam)
     if (lams < 0).any():
         raise ValueError(f"lam is negative ({lams.min():g}); give lam >= 0")
-    if lams.size * entries_each > MAX_RESULT:
-        raise ValueError(f"the result would pass {MAX_RESULT:,} numbers; give lam in batches")
+    if lams.size * entries_each > MAX_ENTRIES:
+        raise ValueError(f"the result would pass {MAX_ENTRIES:,} numbers; give lam in batches")
     return lams
 
 

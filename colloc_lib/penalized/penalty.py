@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, sparse
 
 from colloc_lib.checks import Array, as_table
+from colloc_lib.floats import EPS, column_norms
 
-EPS = float(np.finfo(float).eps)
 AMBIGUOUS = (
     "rounding hides which directions the penalty leaves free; pass its null space as null_space "
     "(for splines, basis.null_space())"
@@ -30,6 +30,7 @@ def split_penalty(penalty: Array, null_space: ArrayLike | None, design: Array) -
     scale = np.sqrt(np.where(diagonal == 0, 1, np.abs(diagonal)))
     if diagonal.min() < 0:
         raise ValueError(INDEFINITE)
+    # A diagonal penalty, as in ridge regression, is split already.
     if null_space is None and np.count_nonzero(penalty != 0) == np.count_nonzero(diagonal):
         used = np.flatnonzero(diagonal)
         free = (np.arange(p)[:, None] == np.flatnonzero(diagonal == 0)).astype(float)
@@ -46,7 +47,7 @@ def split_penalty(penalty: Array, null_space: ArrayLike | None, design: Array) -
         raise ValueError(INDEFINITE)
     unit = (unit + unit.T) / 2
     null = _find_null(unit, scale) if null_space is None else _check_null(unit, scale, null_space)
-    norms = np.clip(np.sqrt(np.einsum("ij,ij->j", design, design)), 1e-140, 1e140)
+    norms = np.clip(column_norms(design), 1e-140, 1e140)
     # With one coefficient held at zero for each free direction, the penalty is definite. Holding
     # large columns and sorting the rest keeps them from swamping the small ones.
     sizes = norms / scale

@@ -18,6 +18,7 @@ class SplineBasis:
     knots
         Where the cubic pieces join, both ends included, in any order; repeats count once.
         From 2 to 10,000 distinct knots, which give ``len(knots) + 2`` basis functions.
+        They must lie within 1e90 of zero, and at least 1e-90 apart.
 
     Attributes
     ----------

@@ -78,6 +78,41 @@ def test_awkward_designs(fault, n, p, order):
     assert_exact(design, differences(p, order), rng.normal(size=n), tolerance=1e-8)
 
 
+@pytest.mark.parametrize("order", [0, 2])
+@pytest.mark.parametrize(("n", "p"), [(11, 4), (4, 4), (4, 9)])
+def test_a_huge_row_leaves_six_digits_or_is_refused(n, p, order):
+    rng = np.random.default_rng(n)
+    design, y, penalty = rng.normal(size=(n, p)), rng.normal(size=n), differences(p, order)
+    large, huge = (np.where(np.arange(n) == 2, size, 1) for size in (1e8, 1e12))
+    assert_exact(large[:, None] * design, penalty, large * y, [1e-3, 1e3], tolerance=1e-6)
+    with pytest.raises(ValueError, match="in row 2 that rounding drowns"):
+        cl.PenalizedPath(huge[:, None] * design, penalty, huge * y)
+
+
+@pytest.mark.parametrize(
+    "design", [[[1], [2], [1e17], [3]], [[1, 0, 0, 0, 1], [0, 0, 1, 1, 0], [0, 1e17, 2e17, 0, 0]]]
+)
+def test_a_huge_row_is_refused_even_if_it_leaves_the_rank_alone(design):
+    with pytest.raises(ValueError, match="in row 2 that rounding drowns"):
+        cl.PenalizedPath(design, np.eye(len(design[0])), np.arange(len(design)))
+
+
+def test_weights_that_fade_gradually_are_not_refused():
+    x = np.linspace(-1, 1, 301)
+    root_weights = np.exp(-200 * x**2)
+    design, y = root_weights[:, None] * np.vander(x, 3), root_weights * np.cos(x)
+    coef = cl.PenalizedPath(design, np.eye(3), y).coef(0)
+    np.testing.assert_allclose(coef, np.polyfit(x, np.cos(x), 2, w=root_weights), atol=1e-10)
+
+
+def test_a_spline_can_be_pinned_to_a_point_but_not_past_rounding():
+    design, penalty, y = noisy_spline(20, 8)
+    firm, hard = (np.where(np.arange(20) == 7, size, 1) for size in (1e6, 1e15))
+    assert_exact(firm[:, None] * design, penalty, firm * y, [1e-3], tolerance=1e-8)
+    with pytest.raises(ValueError, match="to pin a point"):
+        cl.PenalizedPath(hard[:, None] * design, penalty, hard * y)
+
+
 @pytest.mark.parametrize("penalty", [np.zeros((3, 3)), np.diag([0, 1, 1e20])])
 def test_penalties_with_nothing_to_find(penalty):
     rng = np.random.default_rng(0)
