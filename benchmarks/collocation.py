@@ -183,25 +183,19 @@ PAIRS, SITES = "{:,} sites, {:,} targets", "{:,} sites"
 MAPS = [(40, 200), (400, 2000), (1200, 20_000), (4000, 2000)]
 KRIGED = [(20, 200), (150, 2000), (1500, 2000)]
 SQUARES, COUNTS = [(20, 20), (200, 200), (2000, 2000)], [(20,), (200,), (2000,)]
+KERNELS = {
+    "Gaussian": (cl.Gaussian(), sk.RBF()),
+    "short Gaussian": (cl.Gaussian(0.3), sk.RBF(0.3)),
+    "Matern 1/2": (cl.Matern(0.5), sk.Matern(nu=0.5)),
+    "Matern 3/2": (MATERN, SK_MATERN),
+}
 BENCHMARKS = [
     Benchmark("collocate + predict, Gaussian", mean, PAIRS, MAPS),
-    Benchmark(
-        "collocate + predict with std, Gaussian",
-        partial(mean_and_std, cl.Gaussian(), sk.RBF()),
-        PAIRS,
-        MAPS,
-    ),
-    Benchmark(
-        "collocate + predict with std, short Gaussian",
-        partial(mean_and_std, cl.Gaussian(0.3), sk.RBF(0.3)),
-        PAIRS,
-        MAPS,
-    ),
-    Benchmark(
-        "collocate + predict with std, Matern 3/2",
-        partial(mean_and_std, MATERN, SK_MATERN),
-        PAIRS,
-        MAPS,
+    *(
+        Benchmark(
+            f"collocate + predict with std, {name}", partial(mean_and_std, *pair), PAIRS, MAPS
+        )
+        for name, pair in KERNELS.items()
     ),
     Benchmark("collocate, ordinary kriging", partial(kriging, "constant"), PAIRS, KRIGED),
     Benchmark("collocate, kriging with a linear trend", partial(kriging, "linear"), PAIRS, KRIGED),

@@ -6,23 +6,19 @@ from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import blas
 
 from colloc_lib.checks import Array, as_array, as_vector, name_rows, row_blocks
 from colloc_lib.collocation.dependence import check_boxes_independent
-from colloc_lib.collocation.skeleton import Skeleton
-from colloc_lib.collocation.system import SingularSystemError, System, column_squares, multiply
+from colloc_lib.collocation.linear import add_square, column_squares, multiply
+from colloc_lib.collocation.rounding import FAR, FAR_ORIGIN, settle_variances
+from colloc_lib.collocation.skeleton import Skeleton, find_skeleton
+from colloc_lib.collocation.system import SingularSystemError, System
 from colloc_lib.collocation.trends import Trend
 from colloc_lib.kernels.base import MAX_OBSERVATIONS, Kernel, check_size, mirror
 from colloc_lib.kernels.brownian import move_origins, origin_swamping
-from colloc_lib.kernels.functionals import Functionals, as_functionals, stack
-from colloc_lib.kernels.stationary import Gaussian
+from colloc_lib.kernels.functionals import Functionals, as_functionals
 
 Target = Functionals | ArrayLike
-FAR = (
-    "the kernel's origin is so far from the data that too few digits tell the sites apart; "
-    "set origin just below them, or use trend='linear', which makes it irrelevant"
-)
 
 
 def as_observations(
@@ -57,9 +53,13 @@ class CollocationModel:
     """The estimate that :func:`collocate` returns.
 
     A ``target`` is an array of points or a batch of functionals. Its variance and covariance are
-    those of the error in the noise-free function; add the noise for a new observation. They
-    are differences from the prior variance, so one below about 1e-15 of that is only rounding.
-    For a target whose terms cancel, such as a difference quotient, it is 1e-15 of the terms' own.
+    those of the error in the noise-free function; add the noise for a new observation.
+
+    A variance is a difference from the prior variance, so one below about 1e-15 of that is only
+    rounding. More digits are lost if a target's terms cancel, as in a difference quotient with a
+    step below 1e-4 lengths, or if a Brownian origin is far from the data. A variance is refused
+    when fewer than four digits are left and its error could pass 1e-7 of the prior variance,
+    unless the target is a combination of exact observations: then it is zero.
 
     Attributes
     ----------
@@ -77,6 +77,7 @@ class CollocationModel:
         observed, values = as_observations(kernel, observed, values)
         self.kernel, self.noise, self.trend = kernel, as_noise(noise, len(observed)), trend
         self._observed = observed
+        self._is_exact = np.zeros(len(observed)) == self.noise
         self._trend = Trend(trend, observed)
         self._prior = move_origins(kernel, observed, self._trend.size)
         self._swamping = origin_swamping(self._prior, observed)
@@ -84,19 +85,19 @@ class CollocationModel:
         self._coefficients, self._beta, self._misfit = self._system.solve(values)
 
     def _factorise(self) -> System:
-        check_boxes_independent(self._observed, np.zeros(len(self._observed)) == self.noise)
+        check_boxes_independent(self._observed, self._is_exact)
         covariance = self._prior._gram(self._observed)
         np.fill_diagonal(covariance, covariance.diagonal() + self.noise)
         scale = None
         if self._observed.points is None:
             scale = np.hypot(self._prior._magnitude(self._observed), np.sqrt(self.noise))
-        far = self._swamping > 1e3
+        far = self._swamping > FAR
         try:
             system = System(covariance, self._trend.basis, scale)
         except SingularSystemError as error:
-            raise SingularSystemError(f"{error}. Perhaps {FAR}" if far else error) from None
+            raise SingularSystemError(f"{error}. Perhaps {FAR_ORIGIN}" if far else error) from None
         if far and system.amplification > 1e8:
-            raise SingularSystemError(f"the system is ill-conditioned: {FAR}")
+            raise SingularSystemError(f"the system is ill-conditioned: {FAR_ORIGIN}")
         return system
 
     def __repr__(self) -> str:
@@ -121,11 +122,9 @@ class CollocationModel:
         target = self._accept(target)
         check_size(len(target), len(target))
         whitened, trend_error = self._whitened(target)
-        out = self._prior._gram(target)
-        for sign, columns in (-1.0, whitened), (1.0, trend_error):
-            if columns.size:  # add sign * columns' columns to the lower triangle
-                out = blas.dsyrk(sign, columns, 1.0, out.T, trans=True, overwrite_c=True).T
-        np.fill_diagonal(out, self._not_negative(out.diagonal(), target))
+        out = add_square(self._prior._gram(target), -1.0, whitened)
+        out = add_square(out, 1.0, trend_error)
+        np.fill_diagonal(out, self._settled(out.diagonal(), target))
         return mirror(out)
 
     def weights(self, target: Target) -> Array:
@@ -144,7 +143,7 @@ class CollocationModel:
         if not np.any(self.noise):
             return float(np.sqrt(self._misfit))
         c, blocks = self._coefficients, self._blocks(self._observed, 256)
-        square = sum(np.sum(c[rows] * np.einsum("ij,j->i", cross, c)) for rows, cross in blocks)
+        square = sum(np.sum(c[rows] * np.vecdot(cross, c)) for rows, cross in blocks)
         return float(np.sqrt(max(square, 0)))
 
     @cached_property
@@ -210,9 +209,9 @@ class CollocationModel:
         many = len(target) > 8 * size  # enough to repay work of the order of a factorisation
         skeleton = self._skeleton if with_variance and many and target.points is not None else None
         # A mean needs blocks that fit the cache; a variance, enough rows to keep the BLAS busy.
-        height = max(2**17 // size, 1024 if with_variance else 32)
+        height = max(2**17 // size, 512 if with_variance else 32)
         for rows, cross in self._blocks(target, height):
-            mean[rows] += np.einsum("ij,j->i", cross, self._coefficients)
+            mean[rows] += np.vecdot(cross, self._coefficients)
             if with_variance:
                 explained, along_trend = (
                     skeleton.explain(cross, variance[rows])
@@ -221,17 +220,11 @@ class CollocationModel:
                 )
                 variance[rows] -= explained
                 variance[rows] += column_squares(self._system.trend_error(along_trend, basis[rows]))
-        return mean, self._not_negative(variance, target) if with_variance else variance
+        return mean, self._settled(variance, target) if with_variance else variance
 
     @cached_property
     def _skeleton(self) -> Skeleton | None:
-        """Only Gaussian kernels are smooth enough to be worth the search."""
-        smooth = all(isinstance(part, Gaussian) for _, part in self._prior._parts())
-        plain = self._observed.points is not None and len(self._observed) >= 200
-        if not (smooth and plain and self._system.amplification < 1e6):
-            return None
-        skeleton = Skeleton(self._prior._gram(self._observed), self._system)
-        return skeleton if skeleton.pays else None
+        return find_skeleton(self._prior, self._observed, self._system)
 
     def _whitened(self, target: Functionals) -> tuple[Array, Array]:
         check_size(len(target), len(self._observed))
@@ -244,28 +237,14 @@ class CollocationModel:
         """A generous bound on the error of a variance, as a fraction of the prior variance."""
         return 1e-4 + 1e-14 * self._system.amplification
 
-    def _not_negative(self, variance: Array, target: Functionals) -> Array:
-        """Round up to zero what rounding took below it; anything lower is the kernel's fault."""
-        if self._swamping > 1e12:
-            variance = self._not_swamped(variance, target)
-        if len(rows := np.flatnonzero(variance < 0)):
-            wrong = variance[rows] < -self._rounding * self._prior._magnitude(target[rows]) ** 2
-            if wrong.any():
-                raise ValueError(
-                    f"the kernel is not positive definite: it gives target {name_rows(rows[wrong])}"
-                    " a negative error variance; use a valid covariance function"
-                )
-        return np.maximum(variance, 0)
+    def _settled(self, variance: Array, target: Functionals) -> Array:
+        return settle_variances(
+            variance, self._prior, target, self._exact, self._swamping, self._rounding
+        )
 
-    def _not_swamped(self, variance: Array, target: Functionals) -> Array:
-        """Refuse variances lost beside a far origin's, unless they are at the one exact site."""
-        lost = variance < 1e-12 * self._prior._diagonal(target)
-        if lost.any():
-            (low,), (high,) = stack([self._observed, target[lost]]).extent()
-            if np.any(self.noise) or high - low > 8 * np.spacing(abs(high)):
-                rows = name_rows(np.flatnonzero(lost))
-                raise ValueError(f"the variance of target {rows} is lost to rounding: {FAR}")
-        return np.where(lost, 0, variance)
+    @cached_property
+    def _exact(self) -> Functionals:
+        return self._observed[self._is_exact]
 
 
 def collocate(
@@ -278,7 +257,8 @@ def collocate(
     kernel : Kernel
         The covariance of the function or, equally, the reproducing kernel of its space.
     observed : array of points, or Functionals
-        What was measured: at most 20,000 rows. Time grows as their cube, memory as their square.
+        What was measured: at most 20,000 rows. Time grows as their cube, memory as their square
+        (5 GB at the limit, and 7 GB with leave-one-out).
     values : array of shape (n,)
         The measurements.
     noise : float or array of shape (n,)
@@ -286,11 +266,19 @@ def collocate(
     trend : {"zero", "constant", "linear"}
         The mean of the function. Its coefficients are estimated, and error variances allow for it.
 
+    Returns
+    -------
+    CollocationModel
+        It predicts any number of targets, a block at a time, in memory that does not grow with
+        observations times targets.
+
     Raises
     ------
     ValueError
         If the observations are repeated or dependent and have no noise, or so nearly dependent
-        that rounding errors would grow 1e12 times. No jitter is ever added.
+        that rounding errors would grow 1e12 times (1e8 times, if the cause is a far Brownian
+        origin that the trend does not absorb). No jitter is ever added. Just inside that limit
+        about four digits survive for rough data, and many more for smooth data.
 
     Examples
     --------

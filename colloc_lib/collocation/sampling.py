@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.linalg import blas, eigh
 
 from colloc_lib.checks import Array
+from colloc_lib.collocation.linear import multiply
 from colloc_lib.collocation.model import CollocationModel, collocate
-from colloc_lib.collocation.system import SingularSystemError, System, multiply
+from colloc_lib.collocation.rounding import FAR, settle_variances
+from colloc_lib.collocation.system import SingularSystemError, System
 from colloc_lib.kernels.base import Kernel, check_size
 from colloc_lib.kernels.brownian import IntegratedNoise, origin_swamping
 from colloc_lib.kernels.functionals import Functionals, derivative, stack
@@ -41,7 +43,9 @@ def sample(
     Returns
     -------
     array of shape (size, number of targets)
-        Detail finer than about 1e-6 of the prior standard deviation is smoothed away.
+        Detail finer than about 1e-6 of the prior standard deviation is smoothed away. A target
+        whose terms cancel to less than that, such as a difference quotient with a tiny step, is
+        refused. A Brownian path keeps its steps however far its origin is.
 
     Examples
     --------
@@ -67,7 +71,7 @@ def sample(
         raise ValueError(f"seed is {seed!r}; give an integer from zero up, or None") from None
     if not size or not len(target):
         return np.zeros((size, len(target)))
-    if isinstance(kernel, Kernel) and origin_swamping(kernel, target) > 1e3:
+    if isinstance(kernel, Kernel) and origin_swamping(kernel, target) > FAR:
         return np.asarray(sum(_restart(c, part, target, size, rng) for c, part in kernel._parts()))
     return _draw(kernel, target, size, rng)
 
@@ -89,6 +93,7 @@ def _draw(
     if isinstance(source, Kernel):
         mean, covariance, prior = np.zeros(len(target)), source._gram(target), source
         rounding = 1e-5 if any(term.is_box for term in target.terms) else 1e-10
+        settle_variances(covariance.diagonal(), prior, target, target[:0], 0, rounding)
     else:
         mean, covariance, prior = source.predict(target), source.covariance(target), source._prior
         rounding = source._rounding

@@ -4,7 +4,11 @@ import numpy as np
 from scipy.linalg import blas, lapack, qr
 
 from colloc_lib.checks import Array
-from colloc_lib.collocation.system import System, column_squares, multiply
+from colloc_lib.collocation.linear import column_squares, multiply
+from colloc_lib.collocation.system import System
+from colloc_lib.kernels.base import Kernel
+from colloc_lib.kernels.functionals import Functionals, Indices
+from colloc_lib.kernels.stationary import Gaussian
 
 
 class Skeleton:
@@ -16,19 +20,12 @@ class Skeleton:
     unexplained in observation i and in the target, so the neglect of e is checked, not assumed.
     """
 
-    def __init__(self, gram: Array, system: System) -> None:
-        level = 2e-15 * gram.diagonal().max()
-        factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=level, lower=True, overwrite_a=True)
-        self.pays = 0 < rank < 0.55 * len(gram)
-        if self.pays:
-            features = np.empty((len(gram), rank), order="F")
-            features[pivots - 1] = np.tril(factor[:, :rank])
-            self._rows = pivots[:rank] - 1
-            self._factor = np.asfortranarray(features[self._rows])
-            whitened = system.whiten(features)
-            self._trend = multiply(system.q.T, whitened)
-            self._root = np.asfortranarray(qr(whitened, mode="r", check_finite=False)[0][:rank])
-            self._system = system
+    def __init__(self, features: Array, rows: Indices, system: System) -> None:
+        self._rows, self._system = rows, system
+        self._factor = np.asfortranarray(features[rows])
+        whitened = system.whiten(features)
+        self._trend = multiply(system.q.T, whitened)
+        self._root = np.asfortranarray(qr(whitened, mode="r", check_finite=False)[0][: len(rows)])
 
     def explain(self, cross: Array, prior: Array) -> tuple[Array, Array]:
         """What System.explain returns, for targets with the given prior variances."""
@@ -40,3 +37,24 @@ class Skeleton:
         if doubtful.any():
             explained[doubtful], along_trend[:, doubtful] = self._system.explain(cross[doubtful])
         return explained, along_trend
+
+
+def find_skeleton(kernel: Kernel, observed: Functionals, system: System) -> Skeleton | None:
+    """A skeleton, if there is one small enough to save time. Only Gaussians are that smooth."""
+    if observed.points is None or len(observed) < 200 or system.amplification > 1e6:
+        return None
+    for _, part in kernel._parts():
+        if not isinstance(part, Gaussian):
+            return None
+        # A skeleton needs over two sites for each length, along every coordinate.
+        needed = 1 + 2 * np.ptp(observed.points, axis=0) / part.length
+        if np.log(needed).sum() > np.log(len(observed)):
+            return None
+    gram = kernel._gram(observed)
+    level = 2e-15 * gram.diagonal().max()
+    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=level, lower=True, overwrite_a=True)
+    if not 0 < rank < 0.55 * len(gram):
+        return None
+    features = np.empty((len(gram), rank), order="F")
+    features[pivots - 1] = np.tril(factor[:, :rank])
+    return Skeleton(features, pivots[:rank] - 1, system)

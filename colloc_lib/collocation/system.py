@@ -1,8 +1,4 @@
-"""The collocation equations C c + T beta = y, T' c = 0: factorised once, solved many times.
-
-All matrix products here go through SciPy. NumPy ships a separate BLAS with threads of its own,
-and alternating between the two leaves each waiting for the other.
-"""
+"""The collocation equations C c + T beta = y, T' c = 0: factorised once, solved many times."""
 
 from functools import cached_property
 
@@ -10,6 +6,7 @@ import numpy as np
 from scipy.linalg import blas, lapack, qr
 
 from colloc_lib.checks import Array, name_rows, row_blocks
+from colloc_lib.collocation.linear import cholesky, clear_upper, column_squares, multiply
 
 # Rounding errors in C, scaled to unit diagonal, grow by the norm of its inverse. At this limit
 # about four digits survive for the worst data, and many more for smooth data.
@@ -18,25 +15,6 @@ MAX_AMPLIFICATION = 1e12
 
 class SingularSystemError(ValueError):
     """The covariance matrix of the data cannot be factorised to any useful accuracy."""
-
-
-def multiply(a: Array, b: Array) -> Array:
-    """The matrix product a @ b by SciPy's BLAS, copying neither factor."""
-    if not (a.size and b.size):
-        return np.zeros((len(a), b.shape[1]))
-    flip_a, flip_b = not a.flags.f_contiguous, not b.flags.f_contiguous
-    if b.shape[1] == 1:
-        return blas.dgemv(1.0, a.T if flip_a else a, b[:, 0], trans=flip_a)[:, None]
-    if len(a) == 1:
-        return multiply(b.T, a.T).T
-    return blas.dgemm(
-        1.0, a.T if flip_a else a, b.T if flip_b else b, trans_a=flip_a, trans_b=flip_b
-    )
-
-
-def column_squares(matrix: Array) -> Array:
-    """The squared length of each column."""
-    return np.einsum("ij,ij->j", matrix, matrix)
 
 
 class System:
@@ -55,7 +33,7 @@ class System:
         matrix /= scale
         matrix /= scale[:, None]
         diagonal = matrix.diagonal().copy()
-        factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True, clean=False)
+        factor, failed = cholesky(matrix)
         reciprocal = 0.0 if failed else lapack.dpocon(factor, 1.0, uplo="L")[0]
         if not reciprocal * MAX_AMPLIFICATION >= 1:
             raise SingularSystemError(_diagnose(factor, diagonal, failed))
@@ -70,9 +48,7 @@ class System:
     @cached_property
     def inverse_factor(self) -> Array:
         """The lower triangular matrix L^-1."""
-        inverse = lapack.dtrtri(self.factor, lower=True)[0]
-        np.copyto(inverse.T, 0, where=np.tri(len(inverse), k=-1, dtype=bool))
-        return inverse
+        return clear_upper(lapack.dtrtri(self.factor, lower=True)[0])
 
     def whiten(self, columns: Array, many: bool = False) -> Array:
         """L^-1 columns, overwriting them if they are in Fortran order.

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import cdist
 
-from colloc_lib.checks import Array, as_number, as_table, as_vector, row_blocks
+from colloc_lib.checks import Array, as_table, as_vector, row_blocks
+from colloc_lib.kernels.base import as_positive
 
 MOST_SITES, MOST_BINS = 200_000, 10_000
+EDGE = 1e-6  # in bin widths
 
 
 class EmpiricalCovariance(NamedTuple):
@@ -61,20 +63,21 @@ def empirical_covariance(
         max_distance = float(np.hypot.reduce(np.ptp(sites, axis=0))) / 2
         if max_distance == 0:
             raise ValueError("sites are all the same point; give at least two distinct sites")
-    elif (max_distance := as_number("max_distance", max_distance)) <= 0:
-        raise ValueError(f"max_distance is {max_distance}; give a positive distance")
+    max_distance = as_positive("max_distance", max_distance)
 
     width = max_distance / bins
     sites, deviations = (sites - sites.min(axis=0)) / width, values - values.mean()
-    totals = np.zeros((3, bins + 1))  # The last column collects the pairs that are not wanted.
-    for rows in row_blocks(n, n):
-        distance = cdist(sites[rows], sites[rows.start :])
-        distance[np.tril_indices(len(distance))] = bins + 1
+    totals = np.zeros((3, bins))
+    for rows in row_blocks(n, n, min(2**16, 100 * n)):
+        squares = cdist(sites[rows], sites[rows.start :], "sqeuclidean")
         # On a grid many distances fall on an edge, where rounding must not pick their bin.
-        index = np.clip(distance - 1e-6, 0, bins).astype(np.intp).ravel()
-        products = np.outer(deviations[rows], deviations[rows.start :])
-        for total, weights in zip(totals, [distance.ravel(), products.ravel(), None]):
-            total += np.bincount(index, weights, minlength=bins + 1)
-    totals = np.column_stack([[0, deviations @ deviations, n], totals[:, :-1]])
+        wanted = squares < (bins + EDGE) ** 2
+        wanted[:, : len(wanted)] &= ~np.tri(len(wanted), dtype=bool)  # each pair once
+        places = np.flatnonzero(wanted)
+        distance = np.sqrt(squares.take(places))
+        products = np.outer(deviations[rows], deviations[rows.start :]).take(places)
+        index = np.minimum(distance - EDGE, bins - 1).astype(np.intp)
+        totals += [np.bincount(index, weights, bins) for weights in (distance, products, None)]
+    totals = np.column_stack([[0, deviations @ deviations, n], totals])
     distances, products, pairs = totals[:, totals[2] > 0]
     return EmpiricalCovariance(width * distances / pairs, products / pairs, pairs.astype(np.int64))

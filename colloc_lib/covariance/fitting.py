@@ -21,7 +21,12 @@ from colloc_lib.kernels.base import Kernel
 from colloc_lib.kernels.functionals import Functionals, Indices
 
 LEAST_NOISE = 1e-10  # as a fraction of a variance
-FAR = np.log(LONGEST / 100)  # This near its upper bound, a log length is past 100 extents.
+RUNAWAY = np.log(LONGEST / 100)  # This near its upper bound, a log length is past 100 extents.
+RAN_AWAY = (
+    "ran toward its upper bound, past 100 times the extent of the sites, as it does when a "
+    "coordinate acts almost linearly or not at all; predictions are sound, but that number means "
+    "little"
+)
 
 
 def fit_collocation(
@@ -147,7 +152,7 @@ def _highest_summit(region: Region, starts: list[Array], best: Position | None) 
 
     def survey(point: Array) -> Position | None:
         position = region.likelihood.survey(point)
-        if position and len(point) > 1 and np.all((point > region.upper - FAR)[:-1]):
+        if position and len(point) > 1 and np.all((point > region.upper - RUNAWAY)[:-1]):
             # Lengths and variance can grow together for ever, for ever smaller gains. Stop well
             # before rounding, which differs between units, starts to choose the steps.
             return position._replace(accuracy=min(100 * position.accuracy, 0.02))
@@ -206,21 +211,15 @@ def _doubt(model: CollocationModel, log_lengths: Array, lower: Array, upper: Arr
                 "the fit reached the bound of double precision, because some sites nearly "
                 "coincide; merge them, or use noise='fit' or a rougher kernel"
             )
-    fixed, findings = lower == upper, []
-    for reached, finding in [
-        (fixed, "is left as given, since the sites do not differ"),
-        (
-            ~fixed & (log_lengths < lower + 1),
-            "reached its lower bound, far below the sites' spacing",
-        ),
-        (
-            ~fixed & (log_lengths > upper - FAR),
-            "ran toward its upper bound, past 100 times the extent of the sites, as it does when "
-            "a coordinate acts almost linearly or not at all; predictions are sound, but that "
-            "number means little",
-        ),
-    ]:
+    free = lower < upper
+    findings = {
+        "is left as given, since the sites do not differ": ~free,
+        "reached its lower bound, far below the sites' spacing": free & (log_lengths < lower + 1),
+        RAN_AWAY: free & (log_lengths > upper - RUNAWAY),
+    }
+    sentences = []
+    for finding, reached in findings.items():
         if reached.any():
             which = f" of coordinate {', '.join(map(str, np.flatnonzero(reached)))}"
-            findings.append(f"the length{which if len(reached) > 1 else ''} {finding}")
-    return "; ".join(findings) or None
+            sentences.append(f"the length{which if len(reached) > 1 else ''} {finding}")
+    return "; ".join(sentences) or None

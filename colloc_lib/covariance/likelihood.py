@@ -11,11 +11,12 @@ from dataclasses import is_dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 from scipy.spatial.distance import cdist
 
 from colloc_lib.checks import Array, row_blocks
-from colloc_lib.collocation.system import MAX_AMPLIFICATION, SingularSystemError, System, multiply
+from colloc_lib.collocation.linear import multiply, triangle_square
+from colloc_lib.collocation.system import MAX_AMPLIFICATION, SingularSystemError, System
 from colloc_lib.covariance.ascent import Position
 from colloc_lib.kernels.brownian import move_origins
 from colloc_lib.kernels.functionals import Functionals
@@ -81,7 +82,7 @@ class Likelihood:
         height = -(misfit / scale + self.contrasts * np.log(scale) + system.log_determinant()) / 2
 
         # Only lower triangles from here on: first of the inverse of C, then of P.
-        precision = lapack.dlauum(system.inverse_factor, lower=True, overwrite_c=True)[0]
+        precision = triangle_square(system.inverse_factor)
         norm, left, right = 1.0, c, c
         if system.amplification > 1e5:  # Below that, the norm affects nothing.
             norm, left, right = _scaled_norm(precision, np.sqrt(rounding))
@@ -131,7 +132,7 @@ class Likelihood:
         scaled = (points - points.min(axis=0)) / np.exp(log_lengths)
         for rows in row_blocks(n, n):
             squares = cdist(scaled[rows], scaled[rows.start :], "sqeuclidean")
-            rate = -self.family.profile(np.sqrt(squares), 1)
+            rate = self.family._decline(squares)
             for axis, column in enumerate(scaled.T[: len(log_lengths), :, None]):
                 if len(log_lengths) > 1:
                     cdist(column[rows], column[rows.start :], "sqeuclidean", out=squares)

@@ -8,7 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from colloc_lib.checks import Array, as_number, name_rows, row_blocks
-from colloc_lib.kernels.functionals import Atoms, Functionals, as_functionals, common_dimension
+from colloc_lib.kernels.functionals import (
+    Atoms,
+    Functionals,
+    Indices,
+    as_functionals,
+    common_dimension,
+)
 
 MAX_OBSERVATIONS = 20_000
 
@@ -39,11 +45,22 @@ def mirror(matrix: Array) -> Array:
     return matrix
 
 
+def _add_at(out: Array, rows: Indices, columns: Indices, block: Array) -> None:
+    """Add a block to these rows and columns of a matrix; they may repeat."""
+    if (rows[1:] - rows[:-1] == 1).all() and (columns[1:] - columns[:-1] == 1).all():
+        out[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] += block
+    else:
+        np.add.at(out.reshape(-1), (rows[:, None] * out.shape[1] + columns).ravel(), block.ravel())
+
+
 class Kernel(ABC):
     """A covariance function. ``k1 + k2`` and ``c * k`` are kernels too.
 
     Calling ``k(a, b)`` gives the matrix :math:`k(a_i, b_j)`, where ``a`` and ``b`` are points or
     functionals. To add a kernel for point values, subclass this and write :meth:`matrix`.
+
+    The matrix may have up to 20,000 x 20,000 entries. An entry for sums of functionals is the
+    sum of the terms' covariances, and so is right to about 1e-16 of the largest of those.
 
     >>> class Linear(Kernel):
     ...     def matrix(self, a, b):
@@ -97,12 +114,12 @@ class Kernel(ABC):
         blocks = row_blocks(len(a.rows), 1, 64)
         return np.concatenate([self._values(a.lower[i], b.lower[i]).diagonal() for i in blocks])
 
-    def _check_order(self, name: str, atoms: Atoms, highest: float, cure: str) -> None:
+    def _check_order(self, name: str, atoms: Atoms, highest: float) -> None:
         if sum(atoms.order) > highest:
             raise ValueError(
                 f"{name} has a derivative of order {sum(atoms.order)} in "
                 f"{name_rows(np.unique(atoms.rows))}, which is not a bounded functional for "
-                f"{self!r}; use a smoother kernel, such as {cure}"
+                f"{self!r}; use a smoother kernel, such as Matern({sum(atoms.order) + 0.5})"
             )
 
     # The rest applies functionals, for every kernel alike.
@@ -135,7 +152,7 @@ class Kernel(ABC):
         """The matrix k(a_i, b_j), built in blocks that fit the cache."""
         if a.points is not None and b.points is not None:
             out = np.empty((len(a), len(b)))
-            for rows in row_blocks(len(a) if len(b) else 0, len(b), 2**15):
+            for rows in row_blocks(len(a) if len(b) else 0, len(b)):
                 out[rows] = self._finite(self._values(a.points[rows], b.points))
             return out
         out = np.zeros((len(a), len(b)))
@@ -146,9 +163,9 @@ class Kernel(ABC):
                     block = self._values(left.lower, right.lower)
                 else:
                     block = self._pairs(left.take(np.s_[:, None]), right)
-                block = block * left.weights[:, None] * right.weights
-                places = left.rows[:, None] * len(b) + right.rows
-                np.add.at(out.reshape(-1), places.ravel(), block.ravel())
+                block = block * left.weights[:, None]
+                block *= right.weights
+                _add_at(out, left.rows, right.rows, block)
         return self._finite(out)
 
     def _gram(self, a: Functionals) -> Array:

@@ -46,7 +46,7 @@ class IntegratedNoise(Kernel):
                 f"{name} has dimension {len(atoms.order)}, but {type(self).__name__} lives on a "
                 "line; give one coordinate, or use Matern"
             )
-        self._check_order(name, atoms, self._derivatives, f"Matern({atoms.order[0] + 0.5})")
+        self._check_order(name, atoms, self._derivatives)
         if len(early := atoms.rows[atoms.lower[:, 0] < self.origin]):
             raise ValueError(
                 f"{name} reaches below the kernel's origin, {self.origin:g}, in "

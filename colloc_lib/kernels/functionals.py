@@ -148,6 +148,9 @@ def _gather(size: int, dimension: int, terms: Iterable[Atoms]) -> Functionals:
             kinds.setdefault((term.order, term.is_box), []).append(term)
     merged = []
     for kind, alike in kinds.items():
+        if len(alike) == 1:
+            merged += alike
+            continue
         rows, weights, lower, upper = (np.concatenate(part) for part in list(zip(*alike))[:4])
         merged.append(Atoms(rows, weights, lower, upper, *kind).take(rows.argsort(kind="stable")))
     return Functionals(size, dimension, tuple(merged))
@@ -181,6 +184,7 @@ def derivative(x: ArrayLike, order: ArrayLike) -> Functionals:
 
     ``order`` is an integer on the line, and otherwise has an entry for each coordinate:
     ``(1, 2)`` means :math:`\partial^3 f / \partial x_1 \partial x_2^2`.
+    The total order is at most 12.
 
     >>> derivative([[0.5, 0.5]], (1, 0))
     <1 functionals in dimension 2>
@@ -204,9 +208,10 @@ def laplacian(x: ArrayLike) -> Functionals:
     >>> laplacian([[0.5, 0.5], [0.2, 0.7]])
     <2 functionals in dimension 2>
     """
-    points = as_table("x", x)
-    first, *others = (derivative(points, order) for order in 2 * np.eye(points.shape[1]))
-    return sum(others, first)
+    points = as_table("x", x).copy()
+    orders = 2 * np.eye(points.shape[1], dtype=int)
+    terms = [_batch(points, points, tuple(order), False) for order in orders.tolist()]
+    return Functionals(len(points), points.shape[1], sum(terms, ()))
 
 
 def average(lower: ArrayLike, upper: ArrayLike) -> Functionals:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, partial, reduce
 from itertools import product
-from math import comb, factorial, perm, prod, sqrt
+from math import comb, perm, prod, sqrt
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -39,6 +39,10 @@ def _decay(exponent: Array, polynomial: Sequence[float] = (1.0,)) -> Array:
     return exponent
 
 
+def _squared_norm(offsets: list[Array]) -> Array:
+    return reduce(np.add, (t * t for t in offsets))
+
+
 class Stationary(Kernel):
     """A kernel ``variance * profile(r)``, where ``r`` is the distance in units of ``length``."""
 
@@ -46,11 +50,12 @@ class Stationary(Kernel):
     variance: float
 
     @abstractmethod
-    def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
-        r"""The function :math:`r^p D^n \varphi(r)`, with :math:`D = r^{-1} d/dr`, p = ``power``.
+    def _profile(self, squares: Array) -> Array:
+        """The profile at these squared distances, which may be overwritten."""
 
-        Where it has a pole at :math:`r = 0`, the result there is zero.
-        """
+    @abstractmethod
+    def _decline(self, squares: Array) -> Array:
+        """Minus the profile's slope, over r. Where that has a pole at r = 0, the result is zero."""
 
     @property
     @abstractmethod
@@ -74,13 +79,9 @@ class Stationary(Kernel):
         else:
             squares = cdist(a, b, "sqeuclidean")
             squares *= mantissa**-2
-        out = self._profile_of_squares(squares)
+        out = self._profile(squares)
         out *= self.variance
         return out
-
-    def _profile_of_squares(self, squares: Array) -> Array:
-        """The profile at squared distances, which are overwritten."""
-        return self.profile(np.sqrt(squares, out=squares))
 
     def _check(self, name: str, atoms: Atoms) -> None:
         if isinstance(self.length, tuple) and len(self.length) != len(atoms.order):
@@ -90,37 +91,19 @@ class Stationary(Kernel):
             )
 
     def _pairs(self, a: Atoms, b: Atoms) -> Array:
-        length = np.broadcast_to(self.length, len(a.order))
+        length = np.full(len(a.order), self.length)
         order = tuple(i + j for i, j in zip(a.order, b.order))
         if a.is_box or b.is_box:
             out = average_over_boxes(partial(self._partial, order), a, b, length, self._reach)
         else:
             offsets = [(a.lower[..., j] - b.lower[..., j]) / length[j] for j in range(len(order))]
             out = self._partial(order, offsets)
-        return out * ((-1) ** sum(b.order) * self.variance / np.prod(length**order))
+        out *= (-1) ** sum(b.order) * self.variance / prod(length**order)
+        return out
 
     def _partial(self, order: tuple[int, ...], offsets: list[Array]) -> Array:
-        """A partial derivative of profile(|t|) at t = offsets, exact at t = 0.
-
-        By the chain rule each differentiation either applies D and brings down a coordinate, or
-        pairs up with an earlier one and removes the coordinate that it brought down.
-        """
-        squares = reduce(np.add, (t * t for t in offsets))
-        if not any(order):
-            return self._profile_of_squares(squares)
-        r = np.sqrt(squares)
-        directions = [t / (r + (r == 0)) if m else t for t, m in zip(offsets, order)]
-        out = np.zeros_like(r)
-        for pairs in product(*(range(m // 2 + 1) for m in order)):
-            term = self.profile(r, sum(order) - sum(pairs), sum(order) - 2 * sum(pairs))
-            term *= float(
-                prod(perm(m, 2 * j) // (2**j * factorial(j)) for m, j in zip(order, pairs))
-            )
-            for direction, m, j in zip(directions, order, pairs):
-                for _ in range(m - 2 * j):
-                    term *= direction
-            out += term
-        return out
+        """A partial derivative of profile(|t|) at t = offsets. Smooth kernels go beyond order 0."""
+        return self._profile(_squared_norm(offsets))
 
 
 @dataclass(frozen=True)
@@ -144,22 +127,27 @@ class Gaussian(Stationary):
     variance: float = 1.0
     _reach = 11.0
 
-    def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
-        out = self._profile_of_squares(np.square(r))
-        out *= (-1) ** n
-        for _ in range(power):
-            out *= r.clip(0, 40)  # past 40 the exponential is zero
-        return out
-
-    def _profile_of_squares(self, squares: Array) -> Array:
+    def _profile(self, squares: Array) -> Array:
         squares *= -0.5
         return _decay(squares)
+
+    def _decline(self, squares: Array) -> Array:
+        return _decay(-0.5 * squares)
+
+    def _partial(self, order: tuple[int, ...], offsets: list[Array]) -> Array:
+        out = super()._partial(order, offsets)
+        for t, m in zip(offsets, order):
+            if m:  # Leibniz's rule on g' = -t g gives each derivative from the two before it.
+                before, out = out, -t * out
+                for j in range(1, m):
+                    before, out = out, -j * before - t * out
+        return out
 
     def _pairs(self, a: Atoms, b: Atoms) -> Array:
         if len(a.order) == 1 or not (a.is_box or b.is_box):
             return super()._pairs(a, b)
         # This kernel is a product over the coordinates, and so is its average over a box.
-        lengths = enumerate(np.broadcast_to(self.length, len(a.order)))
+        lengths = enumerate(np.full(len(a.order), self.length))
         factors = (Gaussian(length)._pairs(a.along(j), b.along(j)) for j, length in lengths)
         return self.variance * reduce(np.multiply, factors)
 
@@ -214,20 +202,49 @@ class Matern(Stationary):
     def _reach(self) -> float:
         return 10 + 45 / sqrt(2 * self.nu)
 
-    def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
+    def _profile(self, squares: Array) -> Array:
+        return self._radial(np.sqrt(squares, out=squares), 0, 0)
+
+    def _decline(self, squares: Array) -> Array:
+        return -self._radial(np.sqrt(squares), 1, 0)
+
+    def _radial(self, r: Array, n: int, power: int) -> Array:
+        """r^power D^n of the profile, where D = (1 / r) d/dr. It overwrites r."""
         rate = sqrt(2 * self.nu)
         lowest, coefficients = _matern_polynomial(int(self.nu), n)
+        lowest += power
         scale = rate ** (2 * n - power)
-        in_minus_z = [scale * (-1) ** j * c for j, c in enumerate(coefficients)]
-        out = _decay(r * -rate, in_minus_z[::-1])
-        if lowest + power:
-            z = np.minimum(rate * r, 300.0)
-            out *= np.power(z, lowest + power, out=np.zeros_like(r), where=r > 0)
+        in_minus_z = [scale * (-1) ** j * c for j, c in enumerate(coefficients, lowest)]
+        r *= -rate
+        if lowest >= 0:
+            return _decay(r, in_minus_z[::-1] + [0.0] * lowest)
+        pole = np.power(r, lowest, out=np.zeros_like(r), where=r < 0)
+        return pole * _decay(r, in_minus_z[::-1])
+
+    def _partial(self, order: tuple[int, ...], offsets: list[Array]) -> Array:
+        """The chain rule, arranged so that t = 0 needs no special care.
+
+        Each differentiation either applies D and brings down a coordinate, or pairs up with an
+        earlier one and removes the coordinate that it brought down.
+        """
+        if not any(order):
+            return super()._partial(order, offsets)
+        r = np.sqrt(_squared_norm(offsets))
+        directions = [t / (r + (r == 0)) if m else t for t, m in zip(offsets, order)]
+        out = np.zeros_like(r)
+        for pairs in product(*(range(m // 2 + 1) for m in order)):
+            term = self._radial(r.copy(), sum(order) - sum(pairs), sum(order) - 2 * sum(pairs))
+            for direction, m, j in zip(directions, order, pairs):
+                if j:  # the number of ways to choose j pairs from m differentiations
+                    term *= comb(m, 2 * j) * prod(range(1, 2 * j, 2))
+                for _ in range(m - 2 * j):
+                    term *= direction
+            out += term
         return out
 
     def _check(self, name: str, atoms: Atoms) -> None:
         super()._check(name, atoms)
-        self._check_order(name, atoms, self.nu, f"Matern({sum(atoms.order) + 0.5})")
+        self._check_order(name, atoms, self.nu)
 
 
 @dataclass(frozen=True)
@@ -245,18 +262,16 @@ class Spherical(Stationary):
     variance: float = 1.0
     _reach = 1.0
 
-    def profile(self, r: Array, n: int = 0, power: int = 0) -> Array:
-        if n > 1:
-            raise ValueError(f"n is {n}, but the spherical profile has one derivative; give 0 or 1")
-        r = np.minimum(r, 1.0)
-        out = (1 - r) ** 2 * (1 + 0.5 * r) if n == 0 else 1.5 * (r - 1) * (r + 1)
-        if power != n:
-            out *= np.power(r, power - n, out=np.zeros_like(r), where=r > 0)
-        return out
+    def _profile(self, squares: Array) -> Array:
+        r = np.sqrt(np.minimum(squares, 1.0, out=squares), out=squares)
+        return (1 - r) ** 2 * (1 + 0.5 * r)
+
+    def _decline(self, squares: Array) -> Array:
+        return 1.5 * np.maximum(1 - squares, 0) / np.sqrt(np.where(squares > 0, squares, np.inf))
 
     def _check(self, name: str, atoms: Atoms) -> None:
         super()._check(name, atoms)
-        self._check_order(name, atoms, 0, f"Matern({sum(atoms.order) + 0.5})")
+        self._check_order(name, atoms, 0)
         if len(atoms.order) > 3:
             raise ValueError(
                 f"{name} has dimension {len(atoms.order)}, but Spherical is a covariance in at "
