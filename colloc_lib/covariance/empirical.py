@@ -36,7 +36,7 @@ def empirical_covariance(
     values
         One value for each site.
     bins
-        The number of equal intervals of distance. Each includes its upper end.
+        The number of equal intervals of distance. Each includes its upper end. At most 10,000.
     max_distance
         Where the last bin ends; by default, half the diagonal of the box around the sites.
 

@@ -95,7 +95,8 @@ class Brownian(IntegratedNoise):
     r"""Brownian motion on the line, :math:`s^2 \min(x, x')`, with x measured from ``origin``.
 
     Points must not lie below ``origin``. With a constant or linear trend the origin has no effect
-    on a model, however far away it is. No derivative is bounded.
+    on a model, however far away it is. Without one, an origin over 1,000 data widths away is
+    refused if it costs too many digits. No derivative is bounded.
 
     >>> Brownian()([1, 3], [2])
     array([[1.],
@@ -109,7 +110,8 @@ class IntegratedBrownian(IntegratedNoise):
     r"""The integral of Brownian motion, :math:`s^2 m^2 (3M - m) / 6`: the cubic spline's kernel.
 
     Here :math:`m` and :math:`M` are the smaller and the larger of the two distances above
-    ``origin``. With a linear trend the origin has no effect on a model. Slopes are bounded.
+    ``origin``. With a linear trend the origin has no effect on a model. Without one, an origin
+    over 10 data widths away is refused if it costs too many digits. Slopes are bounded.
 
     >>> IntegratedBrownian()([3], [3, 4])
     array([[ 9. , 13.5]])
