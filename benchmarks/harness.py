@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from benchmarks.judges import Judge, WrongAnswer, agree
 from benchmarks.r_peer import RContender
@@ -10,6 +11,7 @@ from benchmarks.timing import Contender
 
 OURS = "colloc_lib"
 Size = tuple[int, ...]
+EXTRA_TURNS = 2
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,11 @@ def run_case(benchmark: Benchmark, size: Size, timed: bool = True) -> Row:
                 seconds[peer.name], answers[peer.name] = peer.measure(timed)
             except ValueError:  # How SciPy reports a breakdown; LinAlgError is one too.
                 faults[peer.name] = "stops with an error"
+        # A machine's speed drifts from second to second, so where a target is at stake, take turns.
+        for name, _ in product(case.targets if timed else [], range(EXTRA_TURNS)):
+            rival = next(peer for peer in case.peers if peer.name == name)
+            our_seconds = min(our_seconds, case.ours.measure(timed)[0])
+            seconds[name] = min(seconds[name], rival.measure(timed)[0])
         try:
             faults |= case.judge(our_answer, answers)
         except WrongAnswer as error:
