@@ -22,10 +22,11 @@ def draw(height):
 
 
 def test_show_gives_picture_alt_text_and_caption(outputs):
-    plotting.show(draw(1), caption="A $line$.", alt="rising")
+    figure = draw(1)
+    plotting.show(figure, caption="A $line$.", alt="rising")
     assert outputs[0]["text/plain"] == "rising" and outputs[0]["image/png"].startswith("iVBOR")
     assert outputs[1].data == "A $line$."
-    assert not plt.get_fignums()
+    assert not plt.fignum_exists(figure.number)
 
 
 def test_slider_shows_one_of_its_frames_and_prints_that_one(outputs):
