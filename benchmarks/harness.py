@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import product
 
 from benchmarks.judges import Judge, WrongAnswer, agree
 from benchmarks.r_peer import RContender
@@ -66,10 +65,10 @@ def run_case(benchmark: Benchmark, size: Size, timed: bool = True) -> Row:
             except ValueError:  # How SciPy reports a breakdown; LinAlgError is one too.
                 faults[peer.name] = "stops with an error"
         # A machine's speed drifts from second to second, so where a target is at stake, take turns.
-        for name, _ in product(case.targets if timed else [], range(EXTRA_TURNS)):
-            rival = next(peer for peer in case.peers if peer.name == name)
+        rivals = [peer for peer in case.peers if peer.name in case.targets.keys() & seconds.keys()]
+        for rival in rivals * (EXTRA_TURNS if timed else 0):
             our_seconds = min(our_seconds, case.ours.measure(timed)[0])
-            seconds[name] = min(seconds[name], rival.measure(timed)[0])
+            seconds[rival.name] = min(seconds[rival.name], rival.measure(timed)[0])
         try:
             faults |= case.judge(our_answer, answers)
         except WrongAnswer as error:
