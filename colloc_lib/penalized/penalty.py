@@ -1,5 +1,6 @@
 """Split coefficients into those that a penalty leaves free and those that it charges for."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -120,9 +121,11 @@ def _inverse_root(definite: Array) -> Array:
     """The triangular R with ``R.T @ definite @ R = I``."""
     if not len(definite):
         return definite
-    root, failed = linalg.lapack.dpotrf(definite)
-    if not failed and linalg.lapack.dpocon(root, 1.0)[0] > 16 * EPS:
-        return linalg.lapack.dtrtri(root)[0]
+    # NumPy factorises, as in the rest of the set-up: SciPy's BLAS threads would fight with its own.
+    with suppress(np.linalg.LinAlgError):
+        root = np.linalg.cholesky(definite).T
+        if linalg.lapack.dpocon(root, 1.0)[0] > 16 * EPS:
+            return np.asarray(np.linalg.inv(root), dtype=float)
     if np.linalg.eigvalsh(definite)[0] < -1e-11:
         raise ValueError(INDEFINITE)
     raise ValueError(
