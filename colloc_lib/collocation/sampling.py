@@ -13,6 +13,7 @@ from colloc_lib.collocation.linear import multiply
 from colloc_lib.collocation.model import CollocationModel, collocate
 from colloc_lib.collocation.rounding import FAR, settle_variances
 from colloc_lib.collocation.system import SingularSystemError, System
+from colloc_lib.floats import EPS
 from colloc_lib.kernels.base import Kernel, check_size
 from colloc_lib.kernels.brownian import IntegratedNoise, origin_swamping
 from colloc_lib.kernels.functionals import Functionals, derivative, stack
@@ -124,6 +125,6 @@ def _correlate(normals: Array, covariance: Array, rounding: float) -> Array:
             f"the eigenvalue {eigenvalues[0]:.2g}); use a valid covariance function"
         )
     # Eigenvalues at rounding level are noise that a square root would magnify. Fade them out.
-    floor = 16 * count * np.finfo(float).eps
+    floor = 16 * count * EPS
     roots = np.maximum(eigenvalues - floor, 0) / np.sqrt(np.maximum(eigenvalues, floor))
     return multiply(multiply(normals, vectors) * roots, vectors.T)
