@@ -37,9 +37,9 @@ def clouded_terrain(n: int, m: int) -> tuple[Array, Array, Array, Array]:
     return places[seen], heights[seen], places[sought], heights[sought]
 
 
-def our_map(x: Array, y: Array, target: Array) -> Answer:
+def our_map(neighbours: int, x: Array, y: Array, target: Array) -> Answer:
     family = cl.Matern(0.5) + cl.Matern(1.5)
-    model = cl.fit_collocation(family, x, y, "linear", neighbours=NEIGHBOURS)
+    model = cl.fit_collocation(family, x, y, "linear", neighbours=neighbours)
     return model.predict(target, return_std=True, new_measurement=True)
 
 
@@ -59,7 +59,7 @@ def pykrige_map(x: Array, y: Array, target: Array) -> Answer:
     return np.asarray(mean), np.sqrt(np.asarray(variance))
 
 
-def terrain(n: int, m: int) -> Case:
+def terrain(n: int, m: int, neighbours: int) -> Case:
     x, y, target, truth = clouded_terrain(n, m)
 
     def audit(result: Answer) -> tuple[float, float]:
@@ -73,14 +73,16 @@ def terrain(n: int, m: int) -> Case:
         error, coverage = map(float, answer)
         return f"RMS {error:.1f} m, covers {coverage:.1%}"
 
-    ours = contender(OURS, our_map)
+    ours = contender(OURS, partial(our_map, neighbours))
     if n <= PYKRIGE_SITES:
         # On a sample, chance decides between errors a few per cent apart, and moves the coverage.
         window = contender("PyKrige moving window", pykrige_map)
         return Case(ours, [window], honest_map(slack=0.05), score=score)
+    judge = honest_map(0, (0.92, 0.98))
+    if neighbours == NEIGHBOURS:  # GPBoost takes minutes, so it runs beside one row only.
+        return Case(ours, [], judge, score=score)
     peers = [contender(GPBOOST, gpboost_map)] if gpboost_version() else []
-    # The row shows both errors. One that is a little larger is a loss, and not a wrong answer.
-    return Case(ours, peers, honest_map(0.05, (0.92, 0.98)), {GPBOOST: 10}, score=score)
+    return Case(ours, peers, judge, {GPBOOST: 10}, score=score)
 
 
 def growth(n: int) -> Case:
@@ -116,7 +118,12 @@ BENCHMARKS = [
     Benchmark(
         "neighbours, fit + std, terrain",
         terrain,
-        PAIRS,
-        [(200, 200), (PYKRIGE_SITES, 8000), WHOLE_MAP],
+        PAIRS + ", {} neighbours",
+        [
+            (200, 200, NEIGHBOURS),
+            (PYKRIGE_SITES, 8000, NEIGHBOURS),
+            (*WHOLE_MAP, NEIGHBOURS),
+            (*WHOLE_MAP, 2 * NEIGHBOURS),
+        ],
     ),
 ]

@@ -16,9 +16,9 @@ from colloc_lib.kernels.functionals import integral as integral
 from colloc_lib.kernels.functionals import laplacian as laplacian
 from colloc_lib.kernels.functionals import stack as stack
 from colloc_lib.kernels.functionals import value as value
-from colloc_lib.kernels.periodic import Periodic as Periodic
 from colloc_lib.kernels.stationary import Gaussian as Gaussian
 from colloc_lib.kernels.stationary import Matern as Matern
+from colloc_lib.kernels.stationary import Periodic as Periodic
 from colloc_lib.kernels.stationary import Spherical as Spherical
 from colloc_lib.lda.model import LDA as LDA
 from colloc_lib.lda.model import fit_lda as fit_lda

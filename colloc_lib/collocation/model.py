@@ -166,7 +166,8 @@ class CollocationModel:
 
         Some authors omit :math:`\log\det(T^\top T)`; with it, the origin and units of the sites
         do not matter. Compare likelihoods only between models with the same trend. With
-        ``neighbours`` it is Vecchia's approximation.
+        ``neighbours`` it is Vecchia's approximation, whose terms use at most 30 of them if there
+        are over 20,000 sites.
         """
         R = np.linalg.qr(self.data.T, mode="r")
         return self.solver.log_likelihood() + float(np.log(np.abs(np.diagonal(R))).sum())
@@ -245,11 +246,12 @@ def collocate(
         Further columns of the trend. Row i holds functional i of each covariate: for an annual
         average, the covariate's annual average. Targets then need them too.
     neighbours : int, optional
-        Predict each target from only this many of the nearest sites, at most 1,000; 30 is usual.
-        Time and memory then grow as the rows. It takes point values, and gives predictions, their
-        variances and leave-one-out residuals. Rows at one site count as one neighbour. Distance is
-        measured in the kernel's lengths, and the trend is estimated from all the sites. Ties in
-        distance, and the order of Vecchia's terms, follow the coordinates from the first column on.
+        Predict each target from only this many of the nearest sites, at most 1,000. 30 is usual,
+        and 60 is a few per cent more accurate inside wide gaps. Time and memory then grow as the
+        rows. It takes point values, and gives predictions, their variances and leave-one-out
+        residuals. Rows at one site count as one neighbour. Distance is measured in the kernel's
+        lengths, and the trend is estimated from all the sites. Ties in distance, and the order of
+        Vecchia's terms, follow the coordinates from the first column on.
 
     Returns
     -------

@@ -8,10 +8,14 @@ from colloc_lib.checks import Array, name_rows
 from colloc_lib.collocation.dense import Data
 from colloc_lib.kernels.base import Kernel
 from colloc_lib.kernels.functionals import Functionals, Indices, value
+from colloc_lib.kernels.gram import MAX_OBSERVATIONS
 
 # For the search alone, sites are moved by this fraction of their extent, so that the ties of a
 # grid are broken by the order of the sites and not by rounding.
 TIE_BREAK = 1e-9
+# Earlier sites lie all round a site, so its term needs fewer neighbours than a target in a gap.
+# Where no exact likelihood is to be had in any case, it gets at most this many.
+MOST_EARLIER = 30
 
 
 class Sites:
@@ -48,15 +52,16 @@ class Sites:
         if most < n:  # The sample may miss a rare covariate. Keep the part of T that it sees.
             seen = block_diag(orth(self.z[self.terms, :-1].T), 1)
             self.z, self.deviations = self.z @ seen, self.deviations @ seen
-        self.earlier, start = np.empty((len(self.terms), self.count), np.intp), 0
+        m = min(count, MOST_EARLIER if n > MAX_OBSERVATIONS else n)
+        self.earlier, start = np.empty((len(self.terms), m), np.intp), 0
         while start < n:
             # Two in three of these sites come earlier, so twice as many are nearly always enough.
-            stop = min(n, max(start * 3 // 2, 2 * self.count + 1), start + 2**18)
+            stop = min(n, max(start * 3 // 2, 2 * m + 1), start + 2**18)
             rows = slice(*self.terms.searchsorted([start, stop]))
             tree, own = KDTree(places[:stop], balanced_tree=False), self.terms[rows]
-            near = tree.query(places[own], range(1, 2 * self.count + 2), workers=-1)[1]
+            near = tree.query(places[own], range(1, 2 * m + 2), workers=-1)[1]
             near[near >= own[:, None]] = -1
-            earlier_first = np.argsort(near < 0, axis=1, kind="stable")[:, : self.count]
+            earlier_first = np.argsort(near < 0, axis=1, kind="stable")[:, :m]
             self.earlier[rows], start = np.take_along_axis(near, earlier_first, 1), stop
 
     def nearest(self, target: Functionals, skip: int = 0) -> Indices:

@@ -60,6 +60,7 @@ class Kernel(ABC):
     """
 
     parameter_kinds: ClassVar[dict[str, str]] = {"length": "length"}
+    is_stationary = False  # whether it is known to depend on x - x' alone
     __array_ufunc__ = None  # so that NumPy leaves `number * k` to __rmul__
 
     @abstractmethod
@@ -130,9 +131,10 @@ class Kernel(ABC):
         return [self.covariances(a, b), *differences(self, lambda k: k.covariances(a, b))]
 
     def _fitted_fields(self) -> dict[str, Any]:
-        declared = self.parameter_kinds is not Kernel.parameter_kinds
-        fields = dir(self) if declared else getattr(self, "__dataclass_fields__", ())
-        return {f: getattr(self, f) for f in ["variance", *self.parameter_kinds] if f in fields}
+        names = ["variance", *self.parameter_kinds]
+        if self.parameter_kinds is Kernel.parameter_kinds:
+            names = [name for name in names if name in getattr(self, "__dataclass_fields__", ())]
+        return {name: getattr(self, name) for name in names if hasattr(self, name)}
 
 
 class AnalyticKernel(Kernel):
@@ -154,6 +156,7 @@ class AnalyticKernel(Kernel):
         # A subclass that writes `matrix` is a new kernel, for which the old formulas do not hold.
         if cls.matrix is not AnalyticKernel.matrix:
             cls.covariances, cls.gradients = Kernel.covariances, Kernel.gradients  # type: ignore[method-assign]
+            cls.is_stationary = False
 
     def check_atoms(self, name: str, atoms: Atoms) -> None:
         if (d := len(atoms.order)) > self.max_dimension:

@@ -90,4 +90,4 @@ def polynomial_exp(coefficients: Sequence[Array | float], u: Array) -> Array:
     np.exp(u, out=u)
     if flush:
         u -= np.exp(LEAST_EXPONENT)
-    return u if np.array_equal(polynomial, 1) else np.multiply(u, polynomial, out=u)
+    return np.multiply(u, polynomial, out=u)

@@ -4,7 +4,8 @@ A functional is a weighted sum of atoms, so by linearity k(F, F') is the weighte
 covariances of their atoms. Matrices are filled in blocks that fit the processor's cache.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
@@ -12,7 +13,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from colloc_lib.checks import Array, row_blocks
-from colloc_lib.kernels.functionals import STRIP, Atoms, Functionals, Target, as_functionals
+from colloc_lib.kernels.functionals import (
+    STRIP,
+    Atoms,
+    Functionals,
+    Target,
+    as_functionals,
+    point_atoms,
+)
 
 if TYPE_CHECKING:
     from colloc_lib.kernels.base import Kernel
@@ -58,16 +66,36 @@ def cross(kernel: "Kernel", a: Functionals, b: Functionals) -> Array:
 def gram(kernel: "Kernel", a: Functionals) -> Array:
     """The matrix k(a_i, a_j), from its lower triangle."""
     check_size(len(a), len(a))
+    if a.lags:
+        return finite(kernel, kernel.covariances(*a.lags[:2])).take(a.lags[2])
     out = np.empty((len(a), len(a)))
     for rows, strip, earlier in a.strips:
         out[rows, : rows.stop] = cross(kernel, strip, earlier)
     return mirror(out)
 
 
-def gram_gradients(kernel: "Kernel", a: Functionals) -> Iterator[tuple[slice, list[Array]]]:
+def with_lags(kernel: "Kernel", a: Functionals) -> Functionals:
+    """Prepare an evenly spaced series, gaps allowed, for many Gram matrices of one family.
+
+    Its n^2 pairs have only about n distinct lags |x_i - x_j|, and a stationary kernel need be
+    evaluated only at those. ``lags`` holds zero, the distinct lags, and each pair's place in them.
+    """
+    is_series = a.are_values and a.dimension == 1
+    if is_series and all(p.owner.is_stationary for p in kernel.list_parameters()):
+        every = abs(a.terms[0].lower - a.terms[0].lower.T)
+        if len(lags := np.unique(every)[:, None]) < every.size / 4:
+            place = np.searchsorted(lags[:, 0], every)
+            return replace(a, lags=(point_atoms(lags[:1]), point_atoms(lags), place))
+    return a
+
+
+def gram_gradients(kernel: "Kernel", a: Functionals) -> Iterator[tuple[slice, Iterable[Array]]]:
     """The Gram matrix's derivatives by each log parameter, in strips that end at the diagonal."""
+    by_lag = kernel.gradients(*a.lags[:2])[1:] if a.lags else []
     for rows, strip, earlier in a.strips:
-        if a.are_values:
+        if a.lags:
+            yield rows, map(partial(np.take, indices=a.lags[2][rows, : rows.stop].copy()), by_lag)
+        elif a.are_values:
             yield rows, kernel.gradients(*strip.terms, *earlier.terms)[1:]
         else:
             yield rows, differences(kernel, partial(cross, a=strip, b=earlier))

@@ -6,6 +6,7 @@ from math import prod, sqrt
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.special import ive
 
 from colloc_lib.checks import Array, as_array, as_number, as_positive
 from colloc_lib.kernels import formulas
@@ -36,6 +37,7 @@ class Stationary(AnalyticKernel):
     variance: float
     profile: formulas.Profile
     reach: float  # the distance beyond which the profile and its derivatives are negligible
+    is_stationary = True
 
     def __post_init__(self) -> None:
         length = as_array("length", self.length)
@@ -49,9 +51,13 @@ class Stationary(AnalyticKernel):
         if np.ndim(self.length) and (count := np.size(self.length)) != (d := len(atoms.order)):
             raise ValueError(f"length has {count} entries, but {name} has dimension {d}; give {d}")
 
+    def squares(self, a: Atoms, b: Atoms) -> Array:
+        """r^2 between points."""
+        return squared_distances(a.lower, b.lower, self.length)
+
     def closed_form(self, a: Atoms, b: Atoms) -> Array:
         if a.is_value and b.is_value:
-            out = self.profile(squared_distances(a.lower, b.lower, self.length))
+            out = self.profile(self.squares(a, b))
             return np.multiply(out, self.variance, out=out)
         # The kernel is a function of t = x - x', so a derivative in x' is minus one in t.
         length, ends = np.full(len(a.order), self.length), paired_ends(a, b)
@@ -70,7 +76,7 @@ class Stationary(AnalyticKernel):
 
     def gradients(self, a: Atoms, b: Atoms) -> list[Array]:
         """The derivative by a log length is -D phi times that length's share of r^2."""
-        squares = squared_distances(a.lower, b.lower, self.length)
+        squares = self.squares(a, b)
         value = rate = self.profile(squares.copy()) * self.variance
         if self.profile is not formulas.gaussian:  # which is its own rate, and saves an exp
             rate = self.profile(squares.copy(), 1) * -self.variance
@@ -168,3 +174,58 @@ class Spherical(Stationary):
     variance: float = 1.0
     profile, reach = staticmethod(formulas.spherical), 1.0
     max_order, max_dimension = 0, 3
+
+
+@dataclass(frozen=True)
+class Periodic(Stationary):
+    r"""The kernel :math:`s^2 \exp(-2 \sin^2(\pi \rho / p) / \ell^2)`, on a line only.
+
+    Its realisations repeat exactly. Multiply it by another kernel to let the pattern drift.
+
+    Parameters
+    ----------
+    period : float
+        The period :math:`p`, in the units of x. It is never fitted.
+    length : float
+        The pure number :math:`\ell`: small for a pattern with sharp features, large for a sine.
+    variance : float
+        The variance :math:`s^2` of a point value.
+
+    Examples
+    --------
+    >>> cl.Periodic(12)([0], [0, 3, 6, 12]).round(3)
+    array([[1.   , 0.368, 0.135, 1.   ]])
+    """
+
+    period: float
+    length: float = 1.0
+    variance: float = 1.0
+    parameter_kinds = {"length": "number"}
+    profile, max_dimension = staticmethod(formulas.gaussian), 1
+
+    def __post_init__(self) -> None:
+        for name in "period", "length", "variance":
+            vars(self)[name] = as_positive(name, getattr(self, name))
+
+    def squares(self, a: Atoms, b: Atoms) -> Array:
+        """This is a Gaussian kernel on a circle, where r is the length of a chord."""
+        p, q = (np.exp(1j * self._angles(atoms)).view(float) for atoms in (a, b))
+        return squared_distances(p, q, self.length)
+
+    def closed_form(self, a: Atoms, b: Atoms) -> Array:
+        if a.is_value and b.is_value:
+            return super().closed_form(a, b)
+        # Derivatives and averages are easy on each wave of the kernel's Fourier series. The
+        # waves' variances are Bessel functions, which fall off like a Gaussian in j * length.
+        j = np.arange(12 / self.length + 30, dtype=float)
+        variances = self.variance * ive(j, self.length**-2) * np.where(j, 2, 1)
+        return ((self._waves(a, j) * variances) @ self._waves(b, j).conj().mT).real
+
+    def _angles(self, atoms: Atoms) -> Array:
+        return np.fmod(atoms.lower, self.period) / self.period * (2 * np.pi)
+
+    def _waves(self, atoms: Atoms, j: Array) -> Array:
+        """Each atom applied to each wave exp(2 pi i j x / period)."""
+        turns = (atoms.upper - atoms.lower) / self.period
+        middle = np.exp(1j * j * (self._angles(atoms) + np.pi * turns))
+        return middle * np.sinc(j * turns) * (2j * np.pi * j / self.period) ** atoms.order[0]

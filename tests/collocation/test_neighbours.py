@@ -141,3 +141,13 @@ def test_a_sample_of_terms_that_misses_a_rare_covariate_has_a_smooth_likelihood(
     solve = solver_for(data, 3, cl.Matern(1.5), most=20)
     heights = [solve(cl.Matern(1.5, 1 + k * 1e-9), 1.0).log_likelihood() for k in range(5)]
     assert np.ptp(heights) < 1e-5
+
+
+def test_on_many_sites_more_neighbours_change_the_predictions_but_not_the_likelihood():
+    x = np.random.default_rng(3).random((20_001, 2))
+    y, kernel = np.sin(9 * x).prod(axis=1), cl.Matern(1.5, 0.3)
+    usual, more = (cl.collocate(kernel, x, y, 1e-4, neighbours=m) for m in (30, 45))
+    assert more.log_likelihood == usual.log_likelihood
+    near = np.argsort(np.linalg.norm(x - TARGETS[0], axis=1))[:45]
+    expected = cl.collocate(kernel, x[near], y[near], 1e-4).predict(TARGETS[:1], True)
+    assert_allclose(more.predict(TARGETS[:1], True), expected, rtol=1e-7)

@@ -5,6 +5,7 @@ import colloc_lib as cl
 from colloc_lib.collocation.problem import Problem, solver_for
 from colloc_lib.covariance.likelihood import CONDITION_BOUND, Likelihood
 from colloc_lib.covariance.ranges import Ranges
+from colloc_lib.kernels.gram import with_lags
 
 RNG = np.random.default_rng(0)
 SITES, VALUES = RNG.random((12, 2)), RNG.normal(size=12)
@@ -69,3 +70,36 @@ def test_the_condition_bound_pushes_back_with_the_right_gradient():
     assert gradient[2] < -100
     assert gradient[2] == pytest.approx(differences(likelihood, theta, 3e-3)[2], rel=0.01)
     assert abs(gradient[1]) < 0.01  # The overall scale does not affect the condition number.
+
+
+@pytest.mark.parametrize(
+    "family",
+    [cl.Matern(0.5) + 2 * cl.Gaussian() * cl.Periodic(0.4), cl.Spherical([1]), cl.Matern(2.5)],
+)
+def test_the_distinct_lags_of_a_series_give_the_same_likelihood(family):
+    rng = np.random.default_rng(2)
+    x = (1990 + rng.permutation(330)[:300] / 12).round(4)  # gaps, any order, rounded dates
+    data = Problem(family, x, np.sin(x) + rng.normal(size=300), 1, "linear", None, None).data
+    series = data._replace(observed=with_lags(family, data.observed))
+    assert len(series.observed.lags[1].rows) < 10 * 330
+    ranges = Ranges(family, data, data, True, [0])
+    theta = np.linspace(0, -1, len(ranges.low))
+    by_pair, by_lag = (
+        Likelihood(ranges, solver_for(rows, None, family)).with_slopes(theta)
+        for rows in (data, series)
+    )
+    for found, expected in zip(by_lag, by_pair):
+        np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-8)
+
+
+def test_lags_are_not_used_where_they_would_be_wrong_or_no_quicker():
+    class Growing(cl.Gaussian):
+        def matrix(self, a, b):
+            return (1 + a) * super().matrix(a, b) * (1 + b.T)
+
+    x = np.arange(50.0)
+    assert with_lags(cl.Gaussian(), cl.value(x)).lags
+    for family in Growing(), cl.Gaussian() + cl.Brownian(), cl.Periodic(5) * Growing():
+        assert with_lags(family, cl.value(x)).lags is None
+    for observed in cl.value(np.sqrt(x)), cl.value(np.c_[x, x]), cl.average(x, x + 1):
+        assert with_lags(cl.Gaussian(), observed).lags is None
