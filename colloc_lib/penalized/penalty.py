@@ -10,7 +10,6 @@ from colloc_lib.checks import Array, as_table
 from colloc_lib.floats import EPS, column_norms
 from colloc_lib.penalized.factorise import MAX_SIZE
 
-AMBIGUOUS = "rounding hides what penalty leaves free; pass its null space, e.g. basis.null_space()"
 # Relative to the largest, an eigenvalue beyond this is surely not a zero that rounding has moved.
 NONZERO = 1e-11
 
@@ -39,8 +38,9 @@ def split_penalty(penalty: Array, null_space: ArrayLike | None, design: Array) -
     values, vectors = np.linalg.eigh(unit)
     if values[0] < -NONZERO * values[-1] or penalty[diagonal == 0].any():
         raise ValueError("penalty is indefinite; give one with no negative eigenvalue")
-    given = None if null_space is None else _check_null(unit, scale, null_space)
-    null = _find_null(values, vectors) if given is None else given
+    # These eigenvectors may be free. They only choose what to hold, and `_refine_null` tests them.
+    rough = vectors[:, values < NONZERO * values[-1]]
+    null = rough if null_space is None else _check_null(unit, scale, null_space)
     norms = np.clip(column_norms(design), 1 / MAX_SIZE, MAX_SIZE)
     # With one coefficient held at zero for each free direction, the penalty is definite. Holding
     # large columns and sorting the rest keeps their rounding out of the small ones.
@@ -50,35 +50,28 @@ def split_penalty(penalty: Array, null_space: ArrayLike | None, design: Array) -
     kept = np.setdiff1d(np.argsort(sizes), held, assume_unique=True)
     charged = np.zeros((p, len(kept)))
     charged[kept] = _inverse_root(unit[np.ix_(kept, kept)])
-    null, error = _refine_null(unit, scale, sizes, held, charged) if given is None else (null, EPS)
+    null, error = _refine_null(unit, scale, sizes, held, charged) if null is rough else (null, EPS)
     # Elimination keeps a large column from dominating more than one free direction.
     free = linalg.lu(sizes[:, None] * null, permute_l=True)[0] / norms[:, None]
     return SplitPenalty(free, charged / scale[:, None], error)
-
-
-def _find_null(values: Array, vectors: Array) -> Array:
-    """A rough basis of the null space, if the eigenvalues show it beyond doubt."""
-    zero = np.abs(values) < 4 * EPS * np.sqrt(len(values)) * values[-1]
-    if values[~zero].min() < NONZERO * values[-1]:
-        raise ValueError(AMBIGUOUS)
-    return vectors[:, zero]
 
 
 def _refine_null(
     unit: Array, scale: Array, sizes: Array, held: NDArray[np.intp], charged: Array
 ) -> tuple[Array, float]:
     """Move each held coefficient and let the rest relax: small entries come out right this way."""
-    inverse = charged @ charged.T
-    null = -inverse @ unit[:, held]
+    null = -charged @ (charged.T @ unit[:, held])
     null[held] = np.eye(len(held))
     forces = abs(unit) @ abs(null)
-    # Eigenvalues miss two things, both seen with tight clusters of knots: a weak link that does
-    # resist the move, and a move that rounding in the penalty has bent.
-    resisted = abs(null.T @ unit @ null) > 1e-13 * abs(null.T) @ forces
-    bend = sizes @ np.sqrt(inverse**2 @ forces**2) / (sizes @ abs(null))
+    # Two things leave a move in doubt, both seen with tight clusters of knots: a weak link that
+    # resists it by more than rounding could, and rounding in the penalty that has bent it.
+    resisted = abs(null.T @ unit @ null) > 4 * EPS * np.sqrt(len(unit)) * abs(null.T) @ forces
+    bend = sizes @ np.sqrt((charged @ charged.T) ** 2 @ forces**2) / (sizes @ abs(null))
     error = EPS * bend.max(initial=1)
     if resisted.any() or error > 1e-6:
-        raise ValueError(AMBIGUOUS)
+        raise ValueError(
+            "rounding hides what penalty leaves free; pass its null space, e.g. basis.null_space()"
+        )
     # Most penalties leave equal coefficients free. Have that direction exactly, or a large offset
     # in y would leak through its error.
     equal = scale * np.diag(unit).round()
