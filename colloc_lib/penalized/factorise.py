@@ -36,11 +36,13 @@ def orthonormalise(design: Array) -> tuple[Array, Array, Array, float]:
             return design, np.linalg.inv(root), root, 1.0
     axes = np.linalg.svd(np.transpose(np.linalg.qr(design / scale, "r")), full_matrices=False)[0]
     tall = design @ (axes / scale[:, None])
-    lengths = column_norms(tall)
-    kept = lengths > 16 * EPS * np.sqrt(p) * lengths.max()
-    tall, condition = tall[:, kept], lengths.max() / lengths[kept].min(initial=np.inf)
-    root = np.linalg.cholesky(tall.T @ tall).T
-    return tall, np.linalg.inv(root), root @ (axes[:, kept].T * norms), condition
+    # Over many rows the axes are slightly off, so the long columns leak into the short ones.
+    # A second QR measures what each column adds to those before it.
+    root = np.linalg.qr(tall, "r")
+    lengths = np.minimum.accumulate(abs(np.diag(root)))
+    rank = np.count_nonzero(lengths > 16 * EPS * np.sqrt(p) * lengths.max())
+    root, condition = np.asarray(root)[:rank], lengths[0] / lengths[:rank].min(initial=np.inf)
+    return tall[:, :rank], np.linalg.inv(root[:, :rank]), root @ (axes.T * norms), condition
 
 
 def graded_svd(wide: Array) -> tuple[Array, Array, Array]:

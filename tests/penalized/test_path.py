@@ -136,6 +136,15 @@ def test_large_singular_designs_match_a_direct_solve(kind):
     assert path.loo(0.1) == pytest.approx(np.sum(((y - hat @ y) / (1 - np.diag(hat))) ** 2))
 
 
+@pytest.mark.parametrize("counts", [(25_000, 25_000), (50_000, 50_000), (69_337, 18_022, 12_641)])
+def test_an_intercept_beside_every_group_adds_no_direction_however_many_rows(counts):
+    groups = np.repeat(np.eye(len(counts)), counts, axis=0)
+    design, y = np.column_stack([np.ones(len(groups)), groups]), np.cos(np.arange(len(groups)))
+    path = cl.PenalizedPath(design, np.eye(len(counts) + 1), y)
+    assert path.df(0) == pytest.approx(len(counts))
+    np.testing.assert_allclose(path.fitted(0), groups @ (y @ groups / counts), atol=1e-12)
+
+
 def test_a_zero_design_predicts_zero():
     path = cl.PenalizedPath(np.zeros((3, 2)), np.eye(2), [1, 2, 2])
     assert (path.loo(1), path.df(1), *path.coef(1)) == (9, 0, 0, 0)
