@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from colloc_lib import checks
-from colloc_lib.checks import Array, as_array, as_number, as_table, as_vector, row_blocks
+from colloc_lib.checks import Array, as_array, as_number, as_table, as_vector
 from colloc_lib.floats import EPS
 from colloc_lib.lam_search import Score, minimize_score
 from colloc_lib.penalized.chebyshev import evaluate_in_logs, interpolate_in_logs
@@ -189,7 +189,6 @@ def _rows_by_name(name: str, table: Any, columns: list[Any] | None) -> Any:
 
 def _in_batches(score: Score, lams: Array) -> Array | float:
     """One number for each lam, computed a few at a time so that memory stays bounded."""
-    flat, scores = lams.ravel(), np.empty(lams.size)
-    for batch in row_blocks(lams.size, 1, entries=256):
-        scores[batch] = score(flat[batch])
+    batches = np.array_split(lams.ravel(), 1 + lams.size // 256)
+    scores = np.concatenate([score(batch) for batch in batches])
     return scores.reshape(lams.shape) if lams.ndim else float(scores[0])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, sparse
 
-from colloc_lib.checks import Array, as_table
+from colloc_lib.checks import Array, as_array
 from colloc_lib.floats import EPS, column_norms
 from colloc_lib.penalized.factorise import MAX_SIZE
 
@@ -82,14 +82,12 @@ def _refine_null(
 
 def _check_null(unit: Array, scale: Array, null_space: ArrayLike) -> Array:
     """The user's basis, on the scale of `unit`."""
-    if np.shape(null_space) == (len(unit), 0):
-        return np.empty((len(unit), 0))
-    null = as_table("null_space", null_space)
-    if len(null) != len(unit):
+    null = np.column_stack([as_array("null_space", null_space)])
+    if null.shape[:-1] != (len(unit),):
         raise ValueError(f"null_space has shape {null.shape}; give columns of length {len(unit)}")
     null = null * scale[:, None]
     null /= np.where(null.any(axis=0), np.abs(null).max(axis=0), 1)
-    if np.linalg.matrix_rank(null) < null.shape[1] or np.abs(unit @ null).max() > 1e-10:
+    if np.linalg.matrix_rank(null, tol=1e-13) < null.shape[1] or np.any(abs(unit @ null) > 1e-10):
         raise ValueError("null_space must have independent columns, with penalty @ null_space = 0")
     return null
 

@@ -17,6 +17,11 @@ def test_the_split_turns_a_dense_penalty_into_a_sum_of_squares(seed, rank):
     np.testing.assert_allclose((root @ charged).T @ root @ charged, np.eye(rank), atol=1e-9)
 
 
+def test_a_definite_penalty_may_be_given_its_empty_null_space():
+    path = cl.PenalizedPath(np.eye(2), [[2, 1], [1, 2]], [4, 4], np.empty((2, 0)))
+    np.testing.assert_allclose(path.coef(1), [1, 1])
+
+
 def stiff_fit_error(x, give_null_space):
     """How far the stiffest spline is from the least-squares line."""
     basis, y = cl.SplineBasis(x), np.cos(np.arange(len(x)))
