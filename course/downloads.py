@@ -5,13 +5,14 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from time import mktime
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from course.folder import is_litter
+from course.folder import is_litter, visible
+from course.notebooks import Cell, read_cells
 
 LARGEST_FILE = 200 * 2**20
 DEEPEST_PATH = 20
@@ -26,67 +27,76 @@ CANVAS = re.compile(
 
 
 @dataclass
-class File:
-    """A path below submitted/, the dates of the file and of any zip round it, and its bytes."""
+class Sender:
+    """Whose a file is. Only a download tells more than the name; `download` is its path."""
 
-    parts: tuple[str, ...]
-    times: tuple[float, ...]
-    read: Callable[[], bytes]
-
-    def __str__(self) -> str:
-        return "/".join(self.parts)
+    name: str
+    system: str = ""
+    id: str = ""
+    download: tuple[str, ...] = ()
+    upload: int = 0
+    late: bool = False
 
 
 @dataclass
-class Sender:
-    """What a download says of a file. `depth` is the part of its path that names the student."""
+class File:
+    """A file below submitted/, with its cells or else the `fault` that keeps it from having any."""
 
-    system: str
-    name: str
-    id: str
-    depth: int
-    upload: int
-    late: bool
+    parts: tuple[str, ...]
+    # Its own date, then that of any zip round it.
+    times: tuple[float, ...]
+    cells: list[Cell] = field(default_factory=list)
+    fault: str = ""
+    sender: Sender = field(init=False)
+    # The assignment whose cells it holds, and the one for which it was handed in.
+    holds: str = ""
+    meant: str = ""
+
+    def __str__(self) -> str:
+        return "/".join(self.parts if self.sender.system else self.parts[1:])
 
 
-def sender(file: File, assignments: list[str]) -> Sender | None:
-    parts = list(enumerate(unicodedata.normalize("NFC", part) for part in file.parts))
-    for depth, part in parts:
+def sender(path: tuple[str, ...], assignments: list[str]) -> Sender:
+    """The student whom Moodle or Canvas named in a path, or else its first folder."""
+    parts = [(path[:i], unicodedata.normalize("NFC", part)) for i, part in enumerate(path)]
+    for above, part in parts:
         if found := MOODLE.fullmatch(part):
-            return Sender("Moodle", found["name"], found["id"], depth, 0, False)
+            return Sender(found["name"], "Moodle", found["id"], above)
     # The outermost name comes last: it may be the download's, such as stat_201_2027_week1.zip.
-    for depth, part in parts[1:] + parts[:1]:
+    for above, part in parts[1:] + parts[:1]:
         # A student's own a1_collocation_2027_12_final.ipynb has the same shape.
         if (found := CANVAS.fullmatch(part)) and found["name"] not in assignments:
             upload = int(found["upload"] or 0)
-            return Sender("Canvas", found["name"], found["id"], depth, upload, bool(found["late"]))
-    return None
+            return Sender(found["name"], "Canvas", found["id"], above, upload, bool(found["late"]))
+    return Sender(path[0])
 
 
 def files(path: Path, parts: tuple[str, ...]) -> Iterator[File]:
     """Every file at or below a path. Zip files are read where they lie, and never unpacked."""
     if not path.is_dir():
-        yield from _opened(File(parts, (path.lstat().st_mtime,), path.read_bytes))
+        yield from _opened(parts, (path.lstat().st_mtime,), path.read_bytes)
     elif len(parts) == 1 or not path.is_symlink():
-        for entry in sorted(path.iterdir()):
-            if not is_litter(entry.name):
-                yield from files(entry, (*parts, entry.name))
+        for entry in visible(path):
+            yield from files(entry, (*parts, entry.name))
 
 
-def _opened(file: File) -> Iterator[File]:
-    if not file.parts[-1].lower().endswith(".zip") or len(file.parts) > DEEPEST_PATH:
-        yield file
-        return
+def _opened(parts: tuple[str, ...], times: tuple, read: Callable[[], bytes]) -> Iterator[File]:
+    name = parts[-1].lower()
     try:
-        archive = ZipFile(io.BytesIO(file.read()), metadata_encoding="utf-8")
-    except UNREADABLE:
-        yield file
-        return
-    for entry in archive.infolist():
-        parts = [part for part in re.split(r"[/\\]", entry.filename) if part not in ("", ".")]
-        if not (entry.is_dir() or any(map(is_litter, parts))):
-            times = mktime((*entry.date_time, 0, 0, -1)), *file.times
-            yield from _opened(File((*file.parts, *parts), times, partial(_read, archive, entry)))
+        content = read()
+        if name.endswith(".zip") and content.startswith(b"PK") and len(parts) <= DEEPEST_PATH:
+            archive = ZipFile(io.BytesIO(content), metadata_encoding="utf-8")
+            for entry in archive.infolist():
+                inner = PurePosixPath(entry.filename.replace("\\", "/").lstrip("/")).parts
+                if not (entry.is_dir() or any(map(is_litter, inner))):
+                    dates = mktime((*entry.date_time, 0, 0, -1)), *times
+                    yield from _opened((*parts, *inner), dates, partial(_read, archive, entry))
+        else:
+            yield File(parts, times, read_cells(content))
+    except UNREADABLE as error:
+        corrupt = name.endswith((".ipynb", ".zip"))
+        fault = f"is corrupt ({error})" if corrupt else "is not a notebook and was ignored"
+        yield File(parts, times, fault=fault)
 
 
 def _read(archive: ZipFile, entry: ZipInfo) -> bytes:
