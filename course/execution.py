@@ -20,15 +20,15 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 from nbgrader.preprocessors import Execute
 from nbgrader.utils import is_solution
-from traitlets import List
+from traitlets import Instance
 
+from course.folder import CourseError
 from course.notebooks import errors, is_set_up, is_test, split_test
 
 MEMORY_BYTES = 4 * 2**30
 OUTPUT_CHARACTERS = 20 * 2**20
 # Charged for each message, so that a flood of tiny ones is stopped too.
 MESSAGE_CHARACTERS = 2**11
-SET_UP_SECONDS = 300
 
 STOPPAGES = {
     "CellTimeoutError": "timeout (an infinite loop?)",
@@ -38,14 +38,10 @@ STOPPAGES = {
 }
 
 
-class SetUpError(Exception):
-    """A cell that the course supplies failed, so the tests would say nothing of the student."""
-
-
 class ResilientExecute(Execute):
     """Run a notebook to its end, whatever its cells do."""
 
-    model_answers: Any = List(help="The code of the source's answer cells").tag(config=True)
+    source = Instance(NotebookNode, help="The instructor's notebook, with the model answers")
 
     def preprocess(self, nb: NotebookNode, resources: Any = None, km: Any = None) -> Any:
         parts = [self._parts(cell, nb.cells[:index]) for index, cell in enumerate(nb.cells)]
@@ -64,24 +60,19 @@ class ResilientExecute(Execute):
         if not (is_test(cell) and hidden):
             return [cell]
         set_up = [other.source for other in above if is_set_up(other)]
-        names = _bound_names(self.model_answers), _bound_names([visible])
-        module = "__import__('hidden_tests')"
-        return [
-            new_code_cell(visible),
-            new_code_cell(f"{module}.prepare{(set_up, *names)}", metadata={"hidden": "set-up"}),
-            new_code_cell(f"{module}.run({hidden!r})", metadata={"hidden": "tests"}),
+        answers = [c.source for c in self.source.cells if is_solution(c) and c.cell_type == "code"]
+        arguments = set_up, _bound_names(answers), _bound_names([visible])
+        calls = f"prepare{arguments}", f"run({hidden!r})"
+        return [new_code_cell(visible)] + [
+            new_code_cell(f"__import__('hidden_tests').{call}", metadata={"hidden": True})
+            for call in calls
         ]
 
     def _run(self, cells: list[NotebookNode], resources: Any) -> None:
         # A loop can swallow an interrupt, so a timeout is treated as a crash.
         self.interrupt_on_timeout, self.shutdown_kernel = False, "immediate"
-        self.store_widget_state = False
-        self.timeout_func = lambda cell: (
-            SET_UP_SECONDS
-            if is_set_up(cell) or cell.metadata.get("hidden") == "set-up"
-            else self.timeout
-        )
-        notebook = new_notebook(metadata={"kernelspec": {"name": "python3", "display_name": ""}})
+        self.store_widget_state, self.kernel_name = False, "python3"
+        notebook = new_notebook()
         notebook.cells = cells
         while True:
             self.running: NotebookNode | None = None
@@ -90,9 +81,10 @@ class ResilientExecute(Execute):
                 Execute.preprocess(self, notebook, resources)
                 return
             except (CellTimeoutError, DeadKernelError) as error:
-                if self.running is None or is_set_up(self.running):
-                    raise SetUpError("the kernel stopped during set-up") from error
                 kind = "TooMuchOutput" if self.budget < 0 else type(error).__name__
+                # If the course's own cell fails, the tests say nothing of the student.
+                if self.running is None or is_set_up(self.running):
+                    raise CourseError(f"set-up failed with {kind}") from error
                 failure = new_output("error", ename=kind, evalue="", traceback=[STOPPAGES[kind]])
                 self.running.outputs = [failure]
 
@@ -107,7 +99,7 @@ class ResilientExecute(Execute):
                 raise DeadKernelError("stopped for its output")
             if is_set_up(cell) and errors(cell) and not any(map(is_solution, above)):
                 error = errors(cell)[0]
-                raise SetUpError(f"set-up failed with {error.ename}, {error.evalue}")
+                raise CourseError(f"set-up failed with {error.ename}, {error.evalue}")
         return cell, resources
 
     def on_cell_executed(self, **arguments: Any) -> None:
@@ -131,6 +123,7 @@ class ResilientExecute(Execute):
         arguments["env"] = os.environ | {
             "OPENBLAS_NUM_THREADS": "1",
             "MPLBACKEND": "inline",
+            "NBGRADER_EXECUTION": "autograde",
             "IPYTHONDIR": self.scratch,
             # No installer may touch the instructor's packages: kernel/pip.py disarms pip.
             "PYTHONPATH": os.pathsep.join(filter(None, folders)),

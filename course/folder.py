@@ -1,27 +1,24 @@
 """A course folder, and the running of nbgrader's steps on it."""
 
 import hashlib
-import io
-import logging
 import os
 import shutil
 import sysconfig
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import nbformat
+from nbconvert import NotebookExporter
 from nbformat import NotebookNode
 from nbgrader.api import Gradebook
-from nbgrader.converters import BaseConverter, GenerateAssignment, NbGraderException
+from nbgrader.converters import GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.utils import is_grade, is_locked, is_solution, is_task
-from traitlets.config import Config, PyFileConfigLoader
+from nbgrader.utils import rmtree
+from traitlets.config import PyFileConfigLoader
 
-from course.notebooks import cell_name, read_cells
+from course.notebooks import read_cells
 
 
 class CourseError(Exception):
@@ -43,35 +40,29 @@ class Course:
             if list(source.parent.glob("*.ipynb")) != [source]:
                 raise CourseError(f"source/{name} must hold one notebook, named {source.name}")
         self.config = PyFileConfigLoader(str(self.settings)).load_config()
-        self.config.CourseDirectory.root = str(self.root)
+        self.directory = CourseDirectory(config=self.config, root=str(self.root))
         # To create its gradebook nbgrader runs `alembic`, even if no environment is activated.
         os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
 
-    def path(self, step: str, assignment: str, student: str = "") -> Path:
-        """Where nbgrader keeps a notebook at a step such as "release" or "autograded"."""
-        return self.root / step / student / assignment / f"{assignment}.ipynb"
+    def path(self, stage: str, assignment: str, student: str = "") -> Path:
+        """Where nbgrader keeps a notebook at a stage such as "release" or "autograded"."""
+        return self.root / stage / student / assignment / f"{assignment}.ipynb"
 
-    def read(self, step: str, assignment: str, student: str = "") -> NotebookNode:
-        path = self.path(step, assignment, student)
+    def read(self, stage: str, assignment: str, student: str = "") -> NotebookNode:
+        path = self.path(stage, assignment, student)
         try:
             return nbformat.reads(path.read_text("utf-8"), as_version=4)
         except (ValueError, nbformat.ValidationError) as error:
             raise CourseError(f"{path} is not a readable notebook: {error}") from None
 
     def gradebook(self) -> Gradebook:
-        directory = CourseDirectory(config=self.config)
-        return Gradebook(directory.db_url, directory.course_id)
+        return Gradebook(self.directory.db_url, self.directory.course_id)
 
     def release(self) -> None:
         """Write the student notebooks. Every build of the book does so: leave the gradebook."""
         shutil.rmtree(self.root / "release", ignore_errors=True)
         for name in self.assignments:
-            self.run(
-                GenerateAssignment,
-                name,
-                GenerateAssignment={"no_database": True},
-                SaveCells={"enabled": False},
-            )
+            self._generate(name, in_gradebook=False)
 
     def register(self, assignment: str) -> None:
         """Record an assignment's present tests and points in the gradebook.
@@ -79,65 +70,48 @@ class Course:
         nbgrader lets no cell be added or removed while it holds submissions, so those are then
         forgotten and graded afresh. The marks given by hand come back from marks.csv.
         """
-        cells = self.read("source", assignment).cells
-        roles = [is_grade, is_solution, is_task, lambda cell: is_locked(cell) or is_solution(cell)]
-        present = [set(map(cell_name, filter(role, cells))) for role in roles]
+        # A fault in the source shows here, so that it is not taken for that refusal.
+        self._generate(assignment, in_gradebook=False)
         with self.gradebook() as gradebook:
-            for submission in gradebook.assignment_submissions(assignment):
-                known = submission.assignment.notebooks[0]
-                kinds = (
-                    known.grade_cells,
-                    known.solution_cells,
-                    known.task_cells,
-                    known.source_cells,
-                )
-                if present == [{cell.name for cell in kind} for kind in kinds]:
-                    break
-                if any(
-                    grade.extra_credit for item in submission.notebooks for grade in item.grades
-                ):
-                    raise CourseError(
-                        f"the cells of {assignment} have changed, and {submission.student_id} has "
-                        "extra credit in the gradebook, which would be lost. Make it a mark first"
-                    )
-                gradebook.remove_submission(assignment, submission.student_id)
-        self.run(GenerateAssignment, assignment)
+            gradebook.update_or_create_assignment(assignment)
+            try:
+                self._generate(assignment, in_gradebook=True)
+            except CourseError as refusal:
+                for item in gradebook.assignment_submissions(assignment):
+                    if any(grade.extra_credit for work in item.notebooks for grade in work.grades):
+                        advice = f"Make the extra credit of {item.student_id} a mark first"
+                        raise CourseError(f"{refusal}. {advice}, or it would be lost") from None
+                    gradebook.remove_submission(assignment, item.student_id)
+                self._generate(assignment, in_gradebook=True)
+
+    def _generate(self, assignment: str, in_gradebook: bool) -> None:
+        self.config.SaveCells.enabled = in_gradebook
+        steps = GenerateAssignment(config=self.config).preprocessors
+        self.run(steps, self.read("source", assignment), "release", assignment)
 
     def run(
-        self, step: type[BaseConverter], assignment: str, student: str = ".", **settings: Any
+        self, steps: list[Any], notebook: NotebookNode, stage: str, name: str, student: str = ""
     ) -> None:
-        """Run one step of nbgrader; if it fails, append its log to grading.log and raise."""
-        config = deepcopy(self.config)
-        config.merge(Config(settings))
-        directory = CourseDirectory(config=config)
-        causes = []
+        """Pass a notebook through nbgrader's steps, in a fresh copy of its assignment's folder.
 
-        class OneNotebook(step):
-            def init_notebooks(self) -> None:
-                # nbgrader's own search reads names as globs, and so loses a student with a [ ].
-                folder = self._format_source(assignment, student)
-                self.assignments = {folder: [os.path.join(folder, f"{assignment}.ipynb")]}
-
-            def convert_single_notebook(self, path: str) -> None:
-                try:
-                    super().convert_single_notebook(path)
-                except Exception as cause:
-                    # nbgrader replaces it with a message that names no cause.
-                    causes.append(cause)
-                    raise
-
-        log, text = logging.Logger("nbgrader", logging.ERROR), io.StringIO()
-        log.addHandler(logging.StreamHandler(text))
+        nbgrader's converters would do this too, but they read paths as patterns, which fails on
+        Windows or for a name with a [ ], and their errors name no cause.
+        """
+        path = self.path(stage, name, student)
+        if path.parent.exists():
+            rmtree(path.parent)
+        ignore = shutil.ignore_patterns("*.ipynb", *self.directory.ignore)
+        shutil.copytree(self.root / "source" / name, path.parent, ignore=ignore)
+        names = dict(assignment=name, notebook=name, student=student, db_url=self.directory.db_url)
+        resources = {"nbgrader": names, "metadata": {"path": str(path.parent)}}
+        exporter = NotebookExporter(config=self.config, default_preprocessors=[])
+        for step in steps:
+            exporter.register_preprocessor(step)
         try:
-            with warnings.catch_warnings():
-                # SQLAlchemy's remark on the order in which nbgrader adds a new submission, and
-                # pyzmq's on the helper thread that it needs on Windows.
-                warnings.filterwarnings("ignore", "Object of type <Submitted|Proactor event loop")
-                OneNotebook(coursedir=directory, config=config, log=log, force=True).start()
-        except NbGraderException as error:
-            with open(self.root / "grading.log", "a", encoding="utf-8", errors="replace") as file:
-                file.write(text.getvalue())
-            raise CourseError(f"{assignment}: {[*causes, error][0]} (see grading.log)") from None
+            text, _ = exporter.from_notebook_node(notebook, resources)
+        except Exception as error:  # The steps' errors have no common class.
+            raise CourseError(f"{name}: {error}") from error
+        path.write_text(text, "utf-8")
 
     def record(self, *names: str) -> Path:
         """A file in which to note how something stood at the last grading."""
@@ -172,8 +146,9 @@ def digest(*parts: object) -> str:
 
 
 def is_litter(name: str) -> bool:
-    """Whether an editor, a file browser or a zip tool left a file of this name."""
-    return name.startswith(".") or name in {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+    """Whether an editor, a file browser, a zip tool or nbgrader left a file of this name."""
+    known = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "timestamp.txt"}
+    return name.startswith(".") or name in known
 
 
 def visible(folder: Path) -> list[Path]:

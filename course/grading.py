@@ -1,14 +1,11 @@
 """Take a class through nbgrader, one submission at a time, and report on each."""
 
-import tempfile
+import warnings
 from collections import Counter
-from pathlib import Path
 
-import nbformat
-from nbgrader import preprocessors
+from nbformat import ValidationError
 from nbgrader.api import Gradebook
-from nbgrader.converters import Autograde
-from nbgrader.utils import is_solution
+from nbgrader.preprocessors import LimitOutput, OverwriteCells, SaveAutoGrades
 
 from course.collect import Submission, collect
 from course.diagnosis import diagnose
@@ -33,25 +30,22 @@ def grade(course: Course, again: bool = False) -> None:
     # Before the slow part, so that a fault shows at once and nbgrader may forget submissions.
     with course.gradebook() as gradebook:
         MarkSheet(course, submissions, gradebook)
-    assignments = sorted({item.assignment for item in submissions if item.cells})
-    for assignment in assignments:
-        course.register(assignment)
     runnable = [item for item in submissions if item.cells]
-    for number, submission in enumerate(runnable, start=1):
-        print(
-            f"[{number}/{len(runnable)}] {submission.student}, {submission.assignment}", flush=True
-        )
+    assignments = sorted({item.assignment for item in runnable})
+    for name in assignments:
+        course.register(name)
+    for number, item in enumerate(runnable, start=1):
+        print(f"[{number}/{len(runnable)}] {item.student}, {item.assignment}", flush=True)
         try:
-            _autograde(course, submission, again)
-        except (CourseError, OSError, ValueError, nbformat.ValidationError) as error:
-            submission.notes.append(f"could not be run: {error}")
+            _autograde(course, item, again)
+        except (CourseError, OSError, ValueError, ValidationError) as error:
+            item.notes.append(f"could not be run: {error}")
 
     with course.gradebook() as gradebook:
-        # Read again: the instructor may have been marking all the while.
-        table = _tabulate(course, submissions, MarkSheet(course, submissions, gradebook), gradebook)
+        table = _tabulate(course, submissions, gradebook)
     for name in assignments:
-        graded = [item for item in submissions if item.status == "graded"]
-        write_proofs(course, name, [item.student for item in graded if item.assignment == name])
+        graded = [item for item in runnable if item.status == "graded" and item.assignment == name]
+        write_proofs(course, name, [item.student for item in graded])
     with course.rewriting(course.root / "grades.csv"):
         write_table(course.root / "grades.csv", COLUMNS, table)
     _report(course, table)
@@ -66,39 +60,30 @@ def _autograde(course: Course, submission: Submission, again: bool) -> None:
     texts = [(cell.source, cell.metadata, cell.get("attachments")) for cell in notebook.cells]
     inputs = digest(texts, [path.read_bytes() for path in rules if path.is_file()])
     record = course.record("autograde", student, name)
-    with course.gradebook() as gradebook:
+    with course.gradebook() as gradebook, warnings.catch_warnings():
+        # SQLAlchemy's remark on the order in which nbgrader adds a new submission, and pyzmq's on
+        # the helper thread that it needs on Windows.
+        warnings.filterwarnings("ignore", "Object of type <Submitted|Proactor event loop")
         known = any(item.student_id == student for item in gradebook.assignment_submissions(name))
-    done = known and record.exists() and course.path("autograded", name, student).exists()
-    if again or not done or record.read_text("ascii") != inputs:
-        record.unlink(missing_ok=True)
-        answers = filter(is_solution, course.read("source", name).cells)
-        steps = [ResilientExecute, preprocessors.LimitOutput, preprocessors.SaveAutoGrades]
-        # nbgrader puts this folder's name into a regular expression, so it holds no separator.
-        with tempfile.TemporaryDirectory(prefix=".staging-", dir=course.root) as staging:
-            staged = course.path(staging, name, student)
-            staged.parent.mkdir(parents=True)
-            nbformat.write(notebook, staged)
-            course.run(
-                Autograde,
-                name,
-                student,
-                CourseDirectory={"submitted_directory": Path(staging).name},
-                Autograde={"autograde_preprocessors": steps},
-                ResilientExecute={
-                    "model_answers": [cell.source for cell in answers if cell.cell_type == "code"]
-                },
-            )
-        record.write_text(inputs, "ascii")
+        done = known and record.exists() and course.path("autograded", name, student).exists()
+        if again or not done or record.read_text("ascii") != inputs:
+            record.unlink(missing_ok=True)
+            gradebook.update_or_create_student(student)
+            gradebook.update_or_create_submission(name, student)
+            execute = ResilientExecute(config=course.config, source=course.read("source", name))
+            steps = [OverwriteCells, execute, LimitOutput, SaveAutoGrades]
+            course.run(steps, notebook, "autograded", name, student)
+            record.write_text(inputs, "ascii")
     submission.notes += diagnose(course.read("autograded", name, student), differences)
     submission.status = "graded"
 
 
-def _tabulate(
-    course: Course, submissions: list[Submission], sheet: MarkSheet, gradebook: Gradebook
-) -> list[Row]:
+def _tabulate(course: Course, submissions: list[Submission], gradebook: Gradebook) -> list[Row]:
     """The rows of grades.csv. Writes the feedback and the sheet on the way."""
+    # Read again: the instructor may have been marking all the while.
+    sheet = MarkSheet(course, submissions, gradebook)
     rows = {(item.assignment, item.student): item for item in submissions}
-    results = {pair: _results(course, item, sheet, gradebook) for pair, item in rows.items()}
+    results = {pair: _results(course, item, sheet) for pair, item in rows.items()}
     for pair, item in rows.items():
         try:
             if item.assignment:
@@ -108,20 +93,19 @@ def _tabulate(
     # The notes on the sheet come after the feedback: they are for the instructor.
     for row, note in sheet.notes():
         name, student = row["assignment"], row["student"]
-        absent = Submission(student, name, status="missing")
+        advice = "if the student was renamed, change the name in that row"
+        absent = Submission(student, name, status="missing", remarks=[advice])
         rows.setdefault((name, student), absent).notes.append(note)
-    sheet.save(gradebook)
+    sheet.save()
     return [_table_row(rows[pair], results.get(pair, [])) for pair in sorted(rows)]
 
 
-def _results(
-    course: Course, submission: Submission, sheet: MarkSheet, gradebook: Gradebook
-) -> list[Result]:
+def _results(course: Course, submission: Submission, sheet: MarkSheet) -> list[Result]:
     if submission.status != "graded":
         return []
     student, name = submission.student, submission.assignment
     notebook = course.read("autograded", name, student)
-    entered = gradebook.find_submission_notebook(name, name, student)
+    entered = sheet.gradebook.find_submission_notebook(name, name, student)
     grades = {grade.name: grade for grade in entered.grades}
     results = [Result(cell) for cell in notebook.cells]
     for result in results:

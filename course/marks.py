@@ -6,6 +6,7 @@ sheet or through nbgrader's own tools. No row that holds something typed is ever
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from nbformat import NotebookNode
 from nbgrader.api import Comment, Grade, Gradebook
@@ -25,11 +26,13 @@ class MarkSheet:
     """The rows of marks.csv by key, with every edit taken in; a CourseError if any is wrong."""
 
     def __init__(self, course: Course, submissions: list[Submission], gradebook: Gradebook) -> None:
+        self.gradebook = gradebook
         self.path = course.root / "marks.csv"
         self.copy = course.record().with_name("marks.csv")
         # An empty row for everything that can take a mark or a comment just now.
         self.blanks: dict[str, Row] = {}
-        earlier_keys = {}
+        # The new key for each old one whose student or question now goes by another name.
+        self.renamed: dict[str, str] = {}
         sources = {name: course.read("source", name) for name in course.assignments}
         for item in submissions:
             for cell in sources[item.assignment].cells if item.cells else []:
@@ -37,79 +40,66 @@ class MarkSheet:
                 if points is not None or is_solution(cell):
                     row = _blank(item.student, item.assignment, cell_name(cell), points)
                     self.blanks[row["key"]] = row
-                    earlier_keys[row["key"]] = digest(item.folder, item.assignment, cell_name(cell))
+                    self.renamed[digest(item.folder, item.assignment, cell_name(cell))] = row["key"]
 
         self.written = {row["key"]: row for row in read_table(self.copy, COLUMNS).values()}
         # A fingerprint of the work that each row was about when the sheet was written.
         self.answers = {key: row.pop("answer") for key, row in self.written.items()}
         self.rows = {key: dict(row) for key, row in self.written.items()}
-        self.columns = list(COLUMNS)
-        self.changes: list[str] = []
         self.reviewed: set[str] = set()
-        self._read_gradebook(gradebook)
-        self._read_sheet()
-        for key, earlier in earlier_keys.items():
-            if earlier in self.rows:
-                self._move(earlier, key)
-        self.save(gradebook)
-        for change in self.changes:
-            print(change)
+        # An edit in the sheet has the last word over one in the gradebook.
+        for known, entries in [*_read_gradebook(gradebook), *self._read_sheet()]:
+            self._enter(known, entries)
+        for old, new in self.renamed.items():
+            if row := self.rows.pop(old, {}):
+                self._enter(self.blanks[new], {name: row[name] for name in row if row[name]})
+                self.answers[new] = self.answers.get(old, "")
+        self.save()
 
-    def _read_gradebook(self, gradebook: Gradebook) -> None:
-        for grade in gradebook.db.query(Grade).filter(Grade.manual_score.isnot(None)):
-            self._set(_blank(*_names(grade), grade.max_score), "mark", _text(grade.manual_score))
-        for comment in gradebook.db.query(Comment).filter(Comment.manual_comment.isnot(None)):
-            if text := comment.manual_comment.replace("\r\n", "\n").strip():
-                self._set(_blank(*_names(comment)), "comment", text)
-
-    def _read_sheet(self) -> None:
-        faults, edited, moves = [], set(), []
-        for number, row in read_table(self.path, COLUMNS).items():
-            self.columns += [column for column in row if column not in self.columns]
-            named = digest(*(row[column] for column in NAMES))
-            key = row["key"] or named
+    def _read_sheet(self) -> list[tuple[Row, Row]]:
+        """For each row of marks.csv, what it is known as and the entries that were edited."""
+        table = read_table(self.path, COLUMNS)
+        self.columns = list(dict.fromkeys(chain(COLUMNS, *table.values())))
+        found, faults, typed = [], [], set()
+        for number, row in table.items():
             try:
-                if named != key and named in self.blanks and key not in self.blanks:
-                    moves.append((key, named))
-                known = (
-                    self.blanks.get(key) or self.written.get(key) or row | dict.fromkeys(TYPED, "")
-                )
-                if not known["key"]:
-                    raise ValueError("names no question of a notebook that was handed in")
-                if named != key and (key, named) not in moves:
-                    _check_names(row, known, another=named in self.blanks)
+                known = self._identify(row)
                 edits = _edits(row, self.written.get(row["key"]), known["out_of"])
-                if not (edits or row["key"] or key in self.written):
+                if not (edits or row["key"] or known["key"] in self.written):
                     raise ValueError("has neither a mark nor a comment")
-                if edits.keys() & TYPED and key in edited:
-                    raise ValueError("repeats an earlier row")
+                if edits.keys() & TYPED:
+                    if known["key"] in typed:
+                        raise ValueError("repeats an earlier row")
+                    typed.add(known["key"])
+                found += [(known, edits)] if edits else []
             except ValueError as fault:
-                faults.append(f"row {number} ({', '.join(row[name] for name in NAMES)}) {fault}")
-                continue
-            if edits.keys() & TYPED:
-                edited.add(key)
-            for column, value in edits.items():
-                self._set(known, column, value)
+                faults.append(f"row {number} ({_title(row)}) {fault}")
         if faults:
             raise CourseError("\n  ".join(["nothing in marks.csv was entered:", *faults]))
-        for old, new in moves:
-            if old in self.rows:
-                self._move(old, new)
+        return found
 
-    def _set(self, blank: Row, column: str, value: str) -> None:
-        row = self.rows.setdefault(blank["key"], dict(blank))
-        if column in TYPED and row[column] not in ("", value):
-            where = ", ".join(row[name] for name in NAMES)
-            self.changes.append(f"{where}: the {column} was {row[column]!r} and is now {value!r}")
-        row[column] = value
+    def _identify(self, row: Row) -> Row:
+        """What a row of the sheet is about: go by its key, or by its names if it has none."""
+        named = digest(*(row[column] for column in NAMES))
+        key = row["key"] or named
+        known = self.blanks.get(key) or self.written.get(key) or row | dict.fromkeys(TYPED, "")
+        if not known["key"]:
+            raise ValueError("names no question of a notebook that was handed in")
+        if named == key or named not in self.blanks:
+            _check_names(row, known)
+        elif key in self.blanks:
+            raise ValueError("has the key of another row; an added row needs none")
+        else:
+            self.renamed[key] = named
+        return known
 
-    def _move(self, old: str, new: str) -> None:
-        """Give a row's entries to a student or a question that was renamed."""
-        row = self.rows.pop(old)
-        for column in row.keys() - {*NAMES, "key"}:
-            if row[column]:
-                self._set(self.blanks[new], column, row[column])
-        self.answers[new] = self.answers.get(old, "")
+    def _enter(self, known: Row, entries: Row) -> None:
+        """Put entries into a row, and print each mark or comment that they replace."""
+        row = self.rows.setdefault(known["key"], dict(known))
+        for column in TYPED:
+            if row[column] not in ("", new := entries.get(column, row[column])):
+                print(f"{_title(row)}: the {column} was {row[column]!r} and is now {new!r}")
+        row |= entries | {column: row[column] for column in [*NAMES, "key"]}
 
     def mark(self, key: str) -> float | None:
         """The mark that counts: none if the question is now worth less."""
@@ -117,16 +107,16 @@ class MarkSheet:
         most = self.blanks.get(key, {}).get("out_of", mark)
         return float(mark) if mark and most and float(mark) <= float(most) else None
 
-    def save(self, gradebook: Gradebook) -> None:
+    def save(self) -> None:
         rows = sorted(self.rows.values(), key=lambda row: (row["assignment"], row["student"]))
         write_table(self.path, self.columns, rows)
-        for grade in gradebook.db.query(Grade):
+        for grade in self.gradebook.db.query(Grade):
             grade.manual_score = self.mark(digest(*_names(grade)))
             grade.needs_manual_grade = grade.auto_score is None and grade.manual_score is None
-        for comment in gradebook.db.query(Comment):
+        for comment in self.gradebook.db.query(Comment):
             row = self.rows.get(digest(*_names(comment)), {})
             comment.manual_comment = row.get("comment") or None
-        gradebook.db.commit()
+        self.gradebook.db.commit()
         rows = [row | {"answer": self.answers.get(row["key"], "")} for row in rows]
         write_table(self.copy, [*COLUMNS, "answer"], rows)
 
@@ -154,18 +144,18 @@ class MarkSheet:
             question = row["question"]
             if key not in self.reviewed:
                 yield row, f"marks.csv keeps a row for {question}, which was not graded"
-                note = f"has the answer marked under {row['student']}, {question}: if that was "
-                note += "renamed, change the name in its row of marks.csv"
-                for other in self.reviewed & self.rows.keys():
-                    if (
-                        self.answers[other] == self.answers.get(key)
-                        and not self.rows[other]["mark"]
-                    ):
-                        yield self.rows[other], note
             elif row["mark"] and self.mark(key) is None:
                 yield row, f"the mark {row['mark']} does not count: {question} is now worth less"
             elif row["recheck"]:
                 yield row, f"{question} changed after it was marked by hand, or its points did"
+
+
+def _read_gradebook(gradebook: Gradebook) -> Iterator[tuple[Row, Row]]:
+    for grade in gradebook.db.query(Grade).filter(Grade.manual_score.isnot(None)):
+        yield _blank(*_names(grade), grade.max_score), {"mark": _text(grade.manual_score)}
+    for comment in gradebook.db.query(Comment).filter(Comment.manual_comment.isnot(None)):
+        if text := comment.manual_comment.replace("\r\n", "\n").strip():
+            yield _blank(*_names(comment)), {"comment": text}
 
 
 def _edits(row: Row, before: Row | None, most: str) -> Row:
@@ -194,13 +184,11 @@ def _edits(row: Row, before: Row | None, most: str) -> Row:
     return edits
 
 
-def _check_names(row: Row, known: Row, another: bool) -> None:
+def _check_names(row: Row, known: Row) -> None:
     """Let a spreadsheet turn the id 007 into 7, or 3-1 into a date; refuse any other change."""
     for column in NAMES:
         new, old = row[column], known[column].strip()
         reformatted = old.isascii() and re.search(r"\d", new) and re.search(r"\d", old)
-        if another:
-            raise ValueError("has the key of another row; an added row needs none")
         if new.casefold() != old.casefold() and not (column == "student" and reformatted):
             raise ValueError(f'has the key of {old!r}; restore that name, and save as "CSV UTF-8"')
 
@@ -212,6 +200,10 @@ def _blank(student: str, assignment: str, question: str, points: float | None = 
 
 def _names(entry: Grade | Comment) -> tuple[str, str, str]:
     return entry.student.id, entry.assignment.name, entry.name
+
+
+def _title(row: Row) -> str:
+    return ", ".join(row[column] for column in NAMES)
 
 
 def _typed(row: Row) -> bool:

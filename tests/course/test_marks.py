@@ -234,6 +234,22 @@ def test_cells_can_be_added_and_removed_after_marking(room):
     assert room.row("007")["notes"] == "marks.csv keeps a row for test-double, which was not graded"
 
 
+def test_extra_credit_is_not_lost_to_a_new_cell(room):
+    with Course(room.root).gradebook() as gradebook:
+        gradebook.find_grade("test-square", "toy", "toy", "007").extra_credit = 1
+        gradebook.db.commit()
+    room.edit(lambda source: source.cells.append(nbgrader_cell("new", "", grade=True, points=1)))
+    for _ in range(2):
+        assert room.run("grade") == 1 and "extra credit of 007" in room.output
+
+
+def test_a_fault_in_the_source_leaves_the_gradebook_alone(room):
+    room.edit(double="### BEGIN SOLUTION")
+    assert room.run("grade") == 1 and "no end solution statement" in room.output
+    with Course(room.root).gradebook() as gradebook:
+        assert gradebook.find_submission("toy", "007").score == 3
+
+
 def test_the_marks_of_a_renamed_student_are_kept_and_can_follow(room):
     mark(room, mark="2", comment="Half of it.")
     (room.root / "submitted/007").rename(room.root / "submitted/bond")
@@ -242,9 +258,9 @@ def test_the_marks_of_a_renamed_student_are_kept_and_can_follow(room):
     for _ in range(2):
         assert room.run("grade") == 0
     assert "marks.csv keeps a row for proof" in room.row("007")["notes"]
-    assert room.row("bond")["status"] == "check"
-    assert "marked under 007, proof" in room.row("bond")["notes"]
-    assert "marked under" not in room.feedback("bond")
+    assert "if the student was renamed, change the name" in room.row("007")["notes"]
+    assert room.row("bond")["status"] == "pending"
+    assert "marks.csv" not in room.feedback("bond")
     mark(room, student="bond")
     assert [(row["student"], row["status"], row["total"]) for row in room.table()] == [
         ("bond", "graded", "5")

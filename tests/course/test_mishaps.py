@@ -1,5 +1,6 @@
 """One class in which everything goes wrong. The toy assignment is worth 2 + 3 automatic points."""
 
+import json
 import shutil
 import sys
 from copy import deepcopy
@@ -42,6 +43,11 @@ def room(tmp_path_factory):
     cell(forgetful, "test-double").execution_count = 7
     forgetful.cells.insert(0, new_markdown_cell("My proof: $x^2 = |x|^2$."))
     room.submit("forgetful", forgetful)
+
+    mangled = room.solved()
+    mangled.cells.insert(0, new_markdown_cell("![](attachment:a.png)"))
+    mangled.cells[0].attachments = {"a.png": 5}
+    room.submit("mangled", json.dumps(mangled))
 
     room.save("submitted/renamer/Homework 1/toy (1).ipynb", room.solved())
     room.save("submitted/undecided/toy/first.ipynb", room.solved())
@@ -88,6 +94,7 @@ def test_memory_is_limited(room):
     "student, status, note",
     [
         ("corrupt", "not graded", "toy/toy.ipynb is corrupt"),
+        ("mangled", "not graded", "could not be run"),
         ("foreign", "not graded", "none of the cells"),
         ("undecided", "not graded", "several notebooks"),
         ("printer", "not graded", "toy/toy.pdf is not a notebook"),
@@ -128,13 +135,17 @@ def test_feedback_says_what_failed_and_gives_nothing_away(room):
             assert secret not in body, page
 
 
-def test_a_failed_set_up_is_not_the_students_zero(tmp_path):
-    room = Classroom(tmp_path).with_toy()
+@pytest.mark.parametrize(
+    "set_up, cause",
+    [("import no_such_thing", "ModuleNotFoundError"), ("while True: pass", "CellTimeoutError")],
+)
+def test_a_failed_set_up_is_not_the_students_zero(tmp_path, set_up, cause):
+    room = Classroom(tmp_path, timeout=4).with_toy()
     room.submit("ann", room.solved())
-    room.edit(set_up="import no_such_thing")
+    room.edit(set_up=set_up)
     assert room.run("grade") == 0
     assert room.row("ann")["status"] == "not graded"
-    assert "set-up failed with ModuleNotFoundError" in room.row("ann")["notes"]
+    assert f"set-up failed with {cause}" in room.row("ann")["notes"]
 
 
 def test_the_courses_own_faults_fail_the_command(tmp_path):

@@ -1,8 +1,6 @@
 """Notebooks that are right when the student runs them earn every mark, with no note."""
 
-import ntpath
 import os
-import re
 import subprocess
 import sys
 import zipfile
@@ -12,7 +10,6 @@ from importlib.metadata import distributions
 import pytest
 from nbformat.v4 import new_markdown_cell
 
-from course.folder import Course
 from course.notebooks import read_cells, restore
 from tests.course.classroom import ASSIGNMENTS, RIGHT, Classroom, cell, saved_by_colab, with_cell
 
@@ -141,17 +138,26 @@ def test_a_console_that_cannot_print_a_name(room):
     assert room.row("Ким")["status"] == "not graded"
 
 
-def test_the_staging_folder_suits_nbgraders_pattern_on_windows(tmp_path, monkeypatch):
-    folders = []
-
-    def run(course, step, *names, run=Course.run, **settings):
-        if "CourseDirectory" in settings:
-            folders.append(ntpath.normpath(settings["CourseDirectory"]["submitted_directory"]))
-        run(course, step, *names, **settings)
-
-    monkeypatch.setattr(Course, "run", run)
-    room = Classroom(tmp_path).with_toy()
+def test_no_path_is_read_as_a_pattern(tmp_path):
+    # On Windows the backslash is a separator; elsewhere it is part of the name.
+    root = tmp_path / "term [1]\\Users (old"
+    root.mkdir(parents=True)
+    room = Classroom(root).with_toy()
     room.submit("ann", room.solved())
-    room.run("grade")
-    [folder] = folders
-    assert re.fullmatch(folder, folder)
+    assert room.run("grade") == 0
+    assert (room.row("ann")["total"], room.row("ann")["notes"]) == ("5", "")
+
+
+def test_an_assignments_own_files_are_released_and_used_afresh(tmp_path):
+    room = Classroom(tmp_path).with_toy()
+    room.save("source/toy/data/factor.txt", "2")
+    room.save("source/toy/.ipynb_checkpoints/toy-checkpoint.ipynb", room.notebook(step="source"))
+    room.edit(set_up="import math, os\nfactor = int(open('data/factor.txt').read())")
+    assert room.run("release") == 0
+    released = sorted(path.name for path in (tmp_path / "release/toy").rglob("*"))
+    assert released == ["data", "factor.txt", "toy.ipynb"]
+    answer = "os.mkdir('mine')\ndef double(x):\n return factor * x"
+    room.submit("ann", room.solved(double=answer))
+    for _ in range(2):
+        room.run("grade", "--again")
+        assert room.row("ann")["total"] == "5"
