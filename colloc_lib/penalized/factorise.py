@@ -38,10 +38,10 @@ def orthonormalise(design: Array) -> tuple[Array, Array, Array, float]:
     tall = design @ (axes / scale[:, None])
     # Over many rows the axes are slightly off, so the long columns leak into the short ones.
     # A second QR measures what each column adds to those before it.
-    root = np.linalg.qr(tall, "r")
+    root = np.asarray(np.linalg.qr(tall, "r"))
     lengths = np.minimum.accumulate(abs(np.diag(root)))
     rank = np.count_nonzero(lengths > 16 * EPS * np.sqrt(p) * lengths.max())
-    root, condition = np.asarray(root)[:rank], lengths[0] / lengths[:rank].min(initial=np.inf)
+    root, condition = root[:rank], lengths[0] / lengths[:rank].min(initial=np.inf)
     return tall[:, :rank], np.linalg.inv(root[:, :rank]), root @ (axes.T * norms), condition
 
 
