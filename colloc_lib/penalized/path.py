@@ -159,7 +159,7 @@ class PenalizedPath:
         """A stand-in for :meth:`loo` from ``lam_min`` to ``lam_max``, at a cost free of n.
 
         It interpolates the logarithm of the score at Chebyshev nodes in ``log(lam)``, doubling
-        their number until the relative error is below 1e-9. That takes some 20 exact scores for
+        their number until the relative error is below 1e-9. That takes some 30 exact scores for
         each decade, so it pays when you want many more than that.
         """
         lam_min, lam_max = as_number("lam_min", lam_min), as_number("lam_max", lam_max)
