@@ -48,12 +48,18 @@ class SplineData:
         """Beyond these, the fit is within 1 / margin of the interpolant or of the line."""
         return max(self.lam_rough / margin, LEAST_LAM), self.lam_smooth * margin
 
-    def scores(self, lams: Array) -> Scores:
-        """The scores for many lambdas, a few at a time to bound the memory."""
+    def scores(self, lams: Array, keep: Array | None = None) -> Scores:
+        """The scores for many lambdas, a few at a time to bound the memory.
+
+        `keep`, of shape (2, 5, lambdas, rows), receives the messages that leave each row.
+        """
         totals = np.zeros((len(Scores._fields), len(lams)))
         for some in row_blocks(len(lams), len(self.y), entries=2**20):
             for rows, left, right in sweep(self.gaps, self.y, 1 / self.weights, lams[some]):
-                totals[:, some] += score_rows(left, right, self.y[rows], self.weights[rows])
+                y, w = self.y[rows], self.weights[rows]
+                totals[:, some] += score_rows(left, right, y, w)
+                if keep is not None:
+                    keep[..., some, rows] = [observe(side, y, 1 / w)[0] for side in (left, right)]
         return Scores(*totals)
 
 
@@ -63,13 +69,8 @@ class Curve:
     def __init__(self, data: SplineData, lam: float) -> None:
         # Past this range the fit no longer changes, to the last digit.
         self.data, self.lam, self.finite_lam = data, lam, np.clip(lam, *data.lam_range(1e20))
-        self.messages, noise = np.empty((2, 5, 1, len(data.y))), 1 / data.weights
-        totals = np.zeros((len(Scores._fields), 1))
-        for rows, left, right in sweep(data.gaps, data.y, noise, np.array([self.finite_lam])):
-            y = data.y[rows]
-            totals += score_rows(left, right, y, data.weights[rows])
-            self.messages[..., rows] = [observe(side, y, noise[rows])[0] for side in (left, right)]
-        self.scores = Scores(*totals[:, 0])
+        self.messages = np.empty((2, 5, 1, len(data.y)))
+        self.scores = Scores(*np.ravel(data.scores(np.array([self.finite_lam]), self.messages)))
 
     def at(self, x: Array) -> Array:
         """Two rows: the spline at x, and its standard error if the noise's is 1 in `data.y`."""

@@ -40,10 +40,8 @@ class Estimate(NamedTuple):
         return Estimate(*[field[..., index] for field in self])
 
 
-def ignorance(shape: tuple[int, ...]) -> Estimate:
-    """What is known before any data: the prior of an unknown straight line."""
-    zero, unknown = np.zeros(shape), np.full(shape, UNKNOWN)
-    return Estimate(zero, zero, unknown, zero, unknown)
+# What is known before any data: the prior of an unknown straight line.
+IGNORANCE = Estimate(*np.array([0, 0, UNKNOWN, 0, UNKNOWN]))
 
 
 def cross(known: Estimate, step: Array, lam: Array | float) -> Estimate:
@@ -83,17 +81,9 @@ def observe(
 
 def fuse(one: Estimate, other: Estimate) -> Estimate:
     """Join two messages about the same state that come from separate rows."""
-    total = one.level_var + other.level_var
-    share, other_share = other.level_var / total, one.level_var / total
-    # Two levels at different pivots measure the slope as rise over run.
-    rise, run = one.level - other.level, one.pivot - other.pivot
-    weight = run / total
-    slope_var = 1 / (1 / one.slope_var + 1 / other.slope_var + weight * run)
-    slopes = one.slope / one.slope_var + other.slope / other.slope_var
-    slope = slope_var * (slopes + weight * rise)
-    pivot = share * one.pivot + other_share * other.pivot
-    level = share * one.level + other_share * other.level
-    return Estimate(pivot, level, share * one.level_var, slope, slope_var)
+    # A message is two independent facts, so it is learnt as two observations.
+    one = observe(one, other.level, other.level_var, 1, other.pivot)[0]
+    return observe(one, other.slope, other.slope_var, 0, 1)[0]
 
 
 class Scores(NamedTuple):

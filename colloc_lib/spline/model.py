@@ -1,7 +1,6 @@
 """The cubic smoothing spline, with error bars, in time and memory proportional to n."""
 
 from functools import partial
-from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,10 +40,6 @@ class SplineFit:
     def __repr__(self) -> str:
         return f"SplineFit(lam={self.lam:.4g}, df={self.df:.4g}, loo={self.loo:.4g})"
 
-    @overload
-    def predict(self, x: ArrayLike, return_std: Literal[False] = False) -> Array: ...
-    @overload
-    def predict(self, x: ArrayLike, return_std: Literal[True]) -> tuple[Array, Array]: ...
     def predict(self, x: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
         r"""The spline at the points ``x``; beyond the data it is a straight line.
 
@@ -100,7 +95,8 @@ def fit_spline(
     weights : array_like, shape (n,), optional
         Inversely proportional to the noise variances; 1 by default. A row of zero weight is
         ignored, and a positive weight counts as at least 1e-80 of the largest. A huge weight pins
-        the curve to a point.
+        the curve to a point. Give that point one row: tied rows that differ in ``y``, and
+        outweigh all the rest, cost a nearly straight fit a digit for each factor of ten.
     lam : float, optional
         From 0, which interpolates, to ``inf``, which gives the least-squares line.
     df : float, optional

@@ -82,6 +82,14 @@ def test_many_irregular_points_match_high_precision(lam):
     assert_allclose(fit_spline(x, y, lam=lam).predict(x), banded_spline(x, y, lam), atol=1e-12)
 
 
+@pytest.mark.parametrize("lam", [1e-40, 1e-20])
+def test_gaps_of_every_size_cost_no_digits(lam):
+    x = np.geomspace(1e-30, 1, 2000)
+    y = np.sin(6 * x) + 0.3 * np.random.default_rng(0).normal(size=len(x))
+    exact = banded_spline(x, y, lam, digits=200)
+    assert_allclose(fit_spline(x, y, lam=lam).predict(x), exact, rtol=0, atol=3e-14)
+
+
 @pytest.mark.parametrize("lam", [0, 5e-324, 1e-100])
 def test_no_smoothing_gives_the_natural_interpolant(lam):
     grid, fit = np.linspace(0, 9, 50), fit_spline(X, Y, lam=lam)
