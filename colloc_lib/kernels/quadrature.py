@@ -15,7 +15,7 @@ from numpy.polynomial.legendre import leggauss
 from scipy.special import exprel, gammainc
 
 from colloc_lib.checks import Array, row_blocks
-from colloc_lib.kernels.formulas import LEAST_EXPONENT, polynomial_exp
+from colloc_lib.kernels.formulas import polynomial_exp
 from colloc_lib.kernels.functionals import Indices, ranges
 
 # Panel edges in length scales. Panels widen as the kernel dies away. Off the line, a rough kernel
@@ -118,16 +118,13 @@ def _panels(
 def average_apart(polynomial: list[float], gap: Array, first: Array, second: Array) -> Array:
     """Average p(z) exp(-z), with z = gap + u + v, over 0 < u < first and 0 < v < second.
 
-    By the binomial theorem, (u + v)^m / m! is the sum of the products u^j / j! v^(m-j) / (m-j)!,
-    and the average of exp(-u) u^j / j! is an incomplete gamma function. The coefficients of p,
-    lowest power first, are positive, so nothing cancels.
+    By Taylor's theorem p(z + u) is the sum of the derivatives of p at z times u^m / m!, and the
+    average of exp(-u) u^m / m! is an incomplete gamma function. So averaging over u, and then over
+    v, only changes the polynomial. Its coefficients, lowest power first, are positive, so nothing
+    cancels.
     """
-    count = len(polynomial)
-    widths = (np.maximum(width, 1e-20) for width in (first, second))  # a point, to rounding
-    u, v = ([exprel(-w), *(gammainc(j + 1, w) / w for j in range(1, count))] for w in widths)
-    both = [sum(u[j] * v[m - j] for j in range(m + 1)) for m in range(count)]
-    total, gap = np.zeros_like(gap), np.minimum(gap, 1 - LEAST_EXPONENT)
-    for i in reversed(range(count)):
-        total *= gap
-        total += sum(polynomial[j] * perm(j, j - i) * both[j - i] for j in range(i, count))
-    return polynomial_exp([total], -gap)
+    p, powers = polynomial, range(len(polynomial))
+    for width in np.maximum(first, 1e-20), np.maximum(second, 1e-20):  # a point, to rounding
+        moments = [exprel(-width), *(gammainc(m + 1, width) / width for m in powers[1:])]
+        p = [sum(p[j] * perm(j, j - i) * moments[j - i] for j in powers[i:]) for i in powers]
+    return polynomial_exp([(-1) ** i * p[i] for i in powers], -gap)
