@@ -1,12 +1,14 @@
 """The real data that the chapters use. Credit and terms are in ``data/README.md``."""
 
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from colloc_lib.checks import Array
+
+_DATA = Path(__file__).with_name("data")
 
 
 class Labelled(NamedTuple):
@@ -44,33 +46,27 @@ class Terrain(NamedTuple):
         return np.stack(np.meshgrid(self.east, self.north), axis=-1).reshape(-1, 2)
 
 
-def _read(name: str) -> tuple[NDArray, NDArray]:
-    """A file's header and its rows, as text."""
-    header, *rows = files("colloc_lib.data").joinpath(f"{name}.csv").read_text("utf-8").splitlines()
-    return np.array(header.split(",")), np.loadtxt(rows, delimiter=",", dtype=str)
-
-
-def _labelled(name: str, label_type: type, columns: slice = slice(1, None)) -> Labelled:
+def _labelled(file: str, label_type: type, columns: slice = slice(1, None)) -> Labelled:
     """Labels from the first column and features from ``columns``, for the complete rows."""
-    header, rows = _read(name)
-    rows = rows[(rows[:, columns] != "").all(axis=1)]
+    table = np.loadtxt(_DATA / file, delimiter=",", dtype=str)
+    header, rows = table[0], table[(table[:, columns] != "").all(axis=1)][1:]
     labels = np.array([label_type(label) for label in rows[:, 0]])
     return Labelled(rows[:, columns].astype(float), labels, tuple(header[columns].tolist()))
 
 
-def _columns(name: str, *wanted: str) -> list[Array]:
-    header, rows = _read(name)
-    return [rows[:, list(header).index(heading)].astype(float) for heading in wanted]
+def _columns(file: str, *wanted: str) -> list[Array]:
+    table = np.genfromtxt(_DATA / file, delimiter=",", names=True)
+    return [table[heading].copy() for heading in wanted]
 
 
 def breast_cancer() -> Labelled:
     """569 biopsies with 30 features, benign or malignant (Wolberg, Street and Mangasarian)."""
-    return _labelled("breast_cancer", str)
+    return _labelled("breast_cancer.csv", str)
 
 
 def digits() -> Labelled:
     """1,797 handwritten digits of 8 x 8 pixels (Alpaydin and Kaynak)."""
-    return _labelled("digits", int)
+    return _labelled("digits.csv", int)
 
 
 def penguins() -> Labelled:
@@ -79,17 +75,17 @@ def penguins() -> Labelled:
     >>> cl.datasets.penguins().features
     ('bill_length_mm', 'bill_depth_mm', 'flipper_length_mm', 'body_mass_g')
     """
-    return _labelled("penguins", str, slice(2, 6))
+    return _labelled("penguins.csv", str, slice(2, 6))
 
 
 def wine() -> Labelled:
     """178 wines of three cultivars with 13 measurements (Forina and colleagues)."""
-    return _labelled("wine", int)
+    return _labelled("wine.csv", int)
 
 
 def co2() -> CO2:
     """521 monthly means at Mauna Loa, 1958 to 2001, five months absent (Keeling and Whorf)."""
-    return CO2(*_columns("co2_monthly", "decimal_year", "co2_ppm"))
+    return CO2(*_columns("co2_monthly.csv", "decimal_year", "co2_ppm"))
 
 
 def gdp() -> GDP:
@@ -97,7 +93,7 @@ def gdp() -> GDP:
 
     The figures are annual rates, so a year's GDP is the mean of its quarters.
     """
-    year, quarter, real_gdp = _columns("us_macro_quarterly", "year", "quarter", "realgdp")
+    year, quarter, real_gdp = _columns("us_macro_quarterly.csv", "year", "quarter", "realgdp")
     return GDP(year + (quarter - 1) / 4, real_gdp)
 
 
@@ -107,7 +103,7 @@ def indicators() -> dict[str, Array]:
     ``"unemployment"`` is in per cent (Bureau of Labor Statistics). ``"consumption"`` and
     ``"investment"`` are the private spending that forms most of GDP, in its units.
     """
-    columns = _columns("us_macro_quarterly", "unemp", "realcons", "realinv")
+    columns = _columns("us_macro_quarterly.csv", "unemp", "realcons", "realinv")
     return dict(zip(["unemployment", "consumption", "investment"], columns))
 
 

@@ -24,14 +24,8 @@ _PICTURE_DPI, _SCREEN_DPI = 170, 110
 
 def use_style() -> None:
     """Give Matplotlib the book's colours, and sizes that stay legible on a phone."""
-    plt.rc("figure", figsize=(5.4, 3.3))
-    plt.rc("figure.constrained_layout", use=True)
+    plt.style.use(Path(__file__).with_name("book.mplstyle"))
     plt.rc("axes", prop_cycle=plt.cycler(color=[BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]))
-    plt.rc("axes", titlesize=11)
-    plt.rc("axes.spines", top=False, right=False)
-    plt.rc("font", size=11)
-    plt.rc("legend", fontsize=10, framealpha=0.85, edgecolor="none")
-    plt.rc("lines", markersize=5)
 
 
 def band(

@@ -73,8 +73,6 @@ def _work_out(part: Any, case: frozenset) -> Any:
     where = dict(case)
     if part in where:
         return _work_out(where[part], case)
-    if isinstance(part, sp.MatrixBase):
-        return part.applyfunc(lambda entry: _work_out(entry, case))
     head = _work_out(where[part.func], case) if part.func in where else part.func
     part = head(*(_work_out(argument, case) for argument in part.args)) if part.args else part
     if isinstance(part, sp.Inverse | sp.MatMul):

@@ -16,6 +16,8 @@ assert cl.__file__.startswith(sys.argv[1])
 assert not {"sympy", "matplotlib", "IPython", "pandas"} & set(sys.modules)
 for name in ["breast_cancer", "co2", "digits", "gdp", "penguins"]:
     getattr(cl.datasets, name)()
+from colloc_lib.plotting import use_style
+use_style()
 wine = cl.datasets.wine()
 print(cl.fit_lda(wine.x, wine.labels).rank)
 """
