@@ -48,12 +48,26 @@ def orthonormalise(design: Array) -> tuple[Array, Array, Array, float]:
 def graded_svd(wide: Array) -> tuple[Array, Array, Array]:
     """wide = left @ diag(singular) @ right.T, with even the small singular values right."""
     right, singular, left = np.linalg.svd(wide.T, full_matrices=False)
-    if np.any(singular <= singular[:1] / SVD_CONDITION):
-        # A pivoted QR of sorted rows loses no digits to their sizes, and leaves a triangle whose
-        # rows fall steadily in size. LAPACK's slower SVD keeps the small values of such a triangle.
-        order = np.argsort(-column_norms(wide))
-        q, r, pivots = linalg.qr(wide.T[order], mode="economic", pivoting=True)
-        left, singular, turn = linalg.svd(r.T, lapack_driver="gesvd")
-        left, right = left[np.argsort(pivots)].T, (q @ turn.T)[np.argsort(order)]
-    check_range(singular)
-    return left.T, singular, right
+    if np.all(singular > singular[:1] / SVD_CONDITION):
+        check_range(singular)
+        return left.T, singular, right
+    # A pivoted QR of sorted rows loses no digits to their sizes, and leaves a triangle whose
+    # rows fall steadily in size.
+    order = np.argsort(-column_norms(wide))
+    q, r, pivots = linalg.qr(wide.T[order], mode="economic", pivoting=True)
+    check_range(abs(np.diag(r)))
+    left, singular, turn = _svd_in_stages(r.T)
+    # The tiny weights of large rows in weak directions are lost in `turn`, but follow from `left`.
+    solved = linalg.solve_triangular(r, left, trans="T") * singular
+    turn = np.where(abs(np.diag(r))[:, None] > singular, solved, turn)
+    return left[np.argsort(pivots)], singular, (q @ turn)[np.argsort(order)]
+
+
+def _svd_in_stages(square: Array) -> tuple[Array, Array, Array]:
+    """An SVD errs by a share of the largest singular value, so redo the small ones alone."""
+    left, singular, right = np.linalg.svd(square)
+    right, small = right.T, singular < singular.max(initial=0) / SVD_CONDITION
+    if small.any():
+        u, singular[small], v = _svd_in_stages(left[:, small].T @ square @ right[:, small])
+        left[:, small], right[:, small] = left[:, small] @ u, right[:, small] @ v
+    return left, singular, right
