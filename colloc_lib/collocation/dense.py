@@ -10,6 +10,7 @@ from colloc_lib.collocation.formulas import Collocation
 from colloc_lib.kernels.base import Kernel
 from colloc_lib.kernels.functionals import Functionals, Indices
 from colloc_lib.kernels.gram import cross, gram, magnitude
+from colloc_lib.kernels.lags import Lags
 from colloc_lib.kernels.origins import FAR, FAR_ORIGIN, move_origins, origin_excess
 
 
@@ -21,6 +22,7 @@ class Data(NamedTuple):
     y: Array
     noise: Array
     degree: int
+    lags: Lags | None = None  # found only for a fit
 
     def take(self, rows: Indices) -> "Data":
         return Data(self.observed[rows], self.T[rows], self.y[rows], self.noise[rows], self.degree)
@@ -32,7 +34,7 @@ class DenseSolver(Collocation):
     def __init__(self, data: Data, kernel: Kernel, factor: float = 1.0) -> None:
         self.kernel, self.data, observed = kernel, data, data.observed
         self.prior, self.noise = move_origins(kernel, observed, data.degree), factor * data.noise
-        C = gram(self.prior, observed)
+        C = data.lags.gram(self.prior) if data.lags else gram(self.prior, observed)
         np.fill_diagonal(C, C.diagonal() + self.noise)
         self.scale = np.sqrt(np.abs(C.diagonal()))
         if not observed.are_values:

@@ -12,7 +12,7 @@ from colloc_lib.collocation.dense import DenseSolver
 from colloc_lib.collocation.formulas import solve, times
 from colloc_lib.collocation.neighbours import LocalSolver
 from colloc_lib.covariance.formulas import Derivatives
-from colloc_lib.kernels.gram import gram_gradients, mirror
+from colloc_lib.kernels.gram import contract_gradients, mirror
 
 # A term's share of unexplained variance bounds the condition number from below. This is a margin.
 CONDITION_PER_SHARE = 4
@@ -28,18 +28,14 @@ def _dense(solver: DenseSolver) -> Derivatives:
     if (U := solve(solver.L.T, solver.Q, lower=False)).size:
         P = blas.dgemm(-1.0, U, U, 1.0, P, trans_b=True, overwrite_c=True)  # C^-1 - U U'
 
-    # No D_j is ever held whole. Its strips are summed into tr P D_j and into D_j V.
     V = np.array([solver.c, right] if condition > ILL_CONDITIONED else [solver.c]).T
-    traces = np.zeros(1 + len(solver.prior.list_parameters()))
-    DV = np.zeros((len(traces), *V.shape))
-    traces[0], DV[0] = P.diagonal() @ solver.noise, solver.noise[:, None] * V
-    for rows, strips in gram_gradients(solver.prior, solver.data.observed):
-        weights = 2 * P.T[rows, : rows.stop]  # Each entry stands for its mirror image too.
-        weights[:, rows] /= 2
-        for j, D in enumerate(strips, 1):
-            traces[j] += np.einsum("rs,rs", D, weights)
-            DV[j, rows] += blas.dgemm(1.0, D.T, V[: rows.stop], trans_a=True)
-            DV[j, : rows.start] += times(D.T, V[rows])[: rows.start] if rows.start else 0
+    if solver.data.lags:
+        traces, DV = solver.data.lags.contract_gradients(solver.prior, P, V)
+    else:
+        traces, DV = contract_gradients(solver.prior, solver.data.observed, P, V)
+    # The noise comes first in theta, and its D is N.
+    traces = np.append(P.diagonal() @ solver.noise, traces)
+    DV = np.vstack([[solver.noise[:, None] * V], DV])
     Dc = DV[..., 0]
     information = times(Dc, times(P, Dc.T))
     return Derivatives(Dc @ solver.c, traces, information, condition, -DV[..., -1] @ left)

@@ -9,7 +9,7 @@ from colloc_lib.covariance.likelihood import Likelihood
 from colloc_lib.covariance.newton import ROUGH, Position, climb
 from colloc_lib.covariance.ranges import Ranges
 from colloc_lib.covariance.rows import few_rows
-from colloc_lib.kernels.gram import with_lags
+from colloc_lib.kernels.lags import find_lags
 
 ROWS = [96, 256]  # on which the starts, and then variations on the best peak, are tried
 TERMS = [1_000, 6_000]  # of Vecchia's likelihood, in a rough climb and in the last one
@@ -33,8 +33,8 @@ def highest_peak(ranges: Ranges, data: Data, neighbours: int | None) -> tuple[Li
     for i, (rows, local, terms) in enumerate(stages):
         # Each of Vecchia's terms stands for n / terms others, and so does its error.
         accuracy = ROUGH * n / terms if local else 1e-6 if rows is data else ROUGH
-        observed = rows.observed if local else with_lags(ranges.family, rows.observed)
-        solve = solver_for(rows._replace(observed=observed), local, ranges.kernel(theta), terms)
+        lags = None if local else find_lags(ranges.family, rows.observed)
+        solve = solver_for(rows._replace(lags=lags), local, ranges.kernel(theta), terms)
         is_small = not local and (rows is not data or n <= 1.5 * ROWS[-1])
         # Columns that act only together may not show on the first few rows, so start afresh too.
         if i and is_small and data.observed.dimension > 1 and ranges.size > 2:

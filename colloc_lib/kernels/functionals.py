@@ -81,7 +81,6 @@ class Functionals:
     terms: tuple[Atoms, ...]
     columns: list[Any] | None = None  # the coordinates' names, if a data frame gave them
     labels: Any = None  # and its row labels, as a pandas object
-    lags: tuple[Atoms, Atoms, Indices] | None = None  # see `gram.with_lags`
 
     __array_ufunc__ = None  # so that NumPy leaves `array * L` to __rmul__
 

@@ -4,23 +4,16 @@ A functional is a weighted sum of atoms, so by linearity k(F, F') is the weighte
 covariances of their atoms. Matrices are filled in blocks that fit the processor's cache.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.linalg import blas
 
 from colloc_lib.checks import Array, row_blocks
-from colloc_lib.kernels.functionals import (
-    STRIP,
-    Atoms,
-    Functionals,
-    Target,
-    as_functionals,
-    point_atoms,
-)
+from colloc_lib.kernels.functionals import STRIP, Atoms, Functionals, Target, as_functionals
 
 if TYPE_CHECKING:
     from colloc_lib.kernels.base import Kernel
@@ -66,39 +59,32 @@ def cross(kernel: "Kernel", a: Functionals, b: Functionals) -> Array:
 def gram(kernel: "Kernel", a: Functionals) -> Array:
     """The matrix k(a_i, a_j), from its lower triangle."""
     check_size(len(a), len(a))
-    if a.lags:
-        return finite(kernel, kernel.covariances(*a.lags[:2])).take(a.lags[2])
     out = np.empty((len(a), len(a)))
     for rows, strip, earlier in a.strips:
         out[rows, : rows.stop] = cross(kernel, strip, earlier)
     return mirror(out)
 
 
-def with_lags(kernel: "Kernel", a: Functionals) -> Functionals:
-    """Prepare an evenly spaced series, gaps allowed, for many Gram matrices of one family.
+def contract_gradients(kernel: "Kernel", a: Functionals, P: Array, V: Array) -> tuple[Array, Array]:
+    """tr P D_j and D_j V, for a symmetric P and the Gram matrix's slope D_j along each parameter.
 
-    Its n^2 pairs have only about n distinct lags |x_i - x_j|, and a stationary kernel need be
-    evaluated only at those. ``lags`` holds zero, the distinct lags, and each pair's place in them.
+    No D_j is ever held whole: it comes in strips that end at the diagonal.
     """
-    is_series = a.are_values and a.dimension == 1
-    if is_series and all(p.owner.is_stationary for p in kernel.list_parameters()):
-        every = abs(a.terms[0].lower - a.terms[0].lower.T)
-        if len(lags := np.unique(every)[:, None]) < every.size / 4:
-            place = np.searchsorted(lags[:, 0], every)
-            return replace(a, lags=(point_atoms(lags[:1]), point_atoms(lags), place))
-    return a
-
-
-def gram_gradients(kernel: "Kernel", a: Functionals) -> Iterator[tuple[slice, Iterable[Array]]]:
-    """The Gram matrix's derivatives by each log parameter, in strips that end at the diagonal."""
-    by_lag = kernel.gradients(*a.lags[:2])[1:] if a.lags else []
+    traces = np.zeros(len(kernel.list_parameters()))
+    DV = np.zeros((len(traces), *V.shape))
     for rows, strip, earlier in a.strips:
-        if a.lags:
-            yield rows, map(partial(np.take, indices=a.lags[2][rows, : rows.stop].copy()), by_lag)
-        elif a.are_values:
-            yield rows, kernel.gradients(*strip.terms, *earlier.terms)[1:]
+        if a.are_values:
+            slopes = kernel.gradients(*strip.terms, *earlier.terms)[1:]
         else:
-            yield rows, differences(kernel, partial(cross, a=strip, b=earlier))
+            slopes = differences(kernel, partial(cross, a=strip, b=earlier))
+        weights = 2 * P.T[rows, : rows.stop]  # Each entry stands for its mirror image too.
+        weights[:, rows] /= 2
+        for j, D in enumerate(slopes):
+            traces[j] += np.einsum("rs,rs", D, weights)
+            DV[j, rows] += blas.dgemm(1.0, D.T, V[: rows.stop], trans_a=True)
+            if rows.start:
+                DV[j, : rows.start] += blas.dgemm(1.0, D.T, V[rows])[: rows.start]
+    return traces, DV
 
 
 def differences(kernel: "Kernel", evaluate: Callable[["Kernel"], Array]) -> list[Array]:

@@ -1,6 +1,7 @@
 """The cubic smoothing spline, with error bars, in time and memory proportional to n."""
 
 from functools import partial
+from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,6 +41,10 @@ class SplineFit:
     def __repr__(self) -> str:
         return f"SplineFit(lam={self.lam:.4g}, df={self.df:.4g}, loo={self.loo:.4g})"
 
+    @overload
+    def predict(self, x: ArrayLike, return_std: Literal[False] = False) -> Array: ...
+    @overload
+    def predict(self, x: ArrayLike, return_std: Literal[True]) -> tuple[Array, Array]: ...
     def predict(self, x: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
         r"""The spline at the points ``x``; beyond the data it is a straight line.
 

@@ -5,7 +5,7 @@ import colloc_lib as cl
 from colloc_lib.collocation.problem import Problem, solver_for
 from colloc_lib.covariance.likelihood import CONDITION_BOUND, Likelihood
 from colloc_lib.covariance.ranges import Ranges
-from colloc_lib.kernels.gram import with_lags
+from colloc_lib.kernels.lags import find_lags
 
 RNG = np.random.default_rng(0)
 SITES, VALUES = RNG.random((12, 2)), RNG.normal(size=12)
@@ -80,8 +80,8 @@ def test_the_distinct_lags_of_a_series_give_the_same_likelihood(family):
     rng = np.random.default_rng(2)
     x = (1990 + rng.permutation(330)[:300] / 12).round(4)  # gaps, any order, rounded dates
     data = Problem(family, x, np.sin(x) + rng.normal(size=300), 1, "linear", None, None).data
-    series = data._replace(observed=with_lags(family, data.observed))
-    assert len(series.observed.lags[1].rows) < 10 * 330
+    series = data._replace(lags=find_lags(family, data.observed))
+    assert len(series.lags.distinct.rows) < 10 * 330
     ranges = Ranges(family, data, data, True, [0])
     theta = np.linspace(0, -1, len(ranges.low))
     by_pair, by_lag = (
@@ -98,8 +98,8 @@ def test_lags_are_not_used_where_they_would_be_wrong_or_no_quicker():
             return (1 + a) * super().matrix(a, b) * (1 + b.T)
 
     x = np.arange(50.0)
-    assert with_lags(cl.Gaussian(), cl.value(x)).lags
+    assert find_lags(cl.Gaussian(), cl.value(x))
     for family in Growing(), cl.Gaussian() + cl.Brownian(), cl.Periodic(5) * Growing():
-        assert with_lags(family, cl.value(x)).lags is None
+        assert find_lags(family, cl.value(x)) is None
     for observed in cl.value(np.sqrt(x)), cl.value(np.c_[x, x]), cl.average(x, x + 1):
-        assert with_lags(cl.Gaussian(), observed).lags is None
+        assert find_lags(cl.Gaussian(), observed) is None
