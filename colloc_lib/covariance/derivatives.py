@@ -24,11 +24,13 @@ def derivatives(solver: DenseSolver | LocalSolver) -> Derivatives:
 
 def _dense(solver: DenseSolver) -> Derivatives:
     P = mirror(inverse(solver.L))  # So far it is C^-1.
-    condition, left, right = _condition(P, solver.scale)
+    condition, left, V = solver.condition, np.zeros(len(P)), solver.c[:, None]
+    if condition > ILL_CONDITIONED:
+        condition, left, right = _condition(P, solver.scale)
+        V = np.column_stack([V, right])
     if (U := solve(solver.L.T, solver.Q, lower=False)).size:
         P = blas.dgemm(-1.0, U, U, 1.0, P, trans_b=True, overwrite_c=True)  # C^-1 - U U'
 
-    V = np.array([solver.c, right] if condition > ILL_CONDITIONED else [solver.c]).T
     if solver.data.lags:
         traces, DV = solver.data.lags.contract_gradients(solver.prior, P, V)
     else:
@@ -44,7 +46,7 @@ def _dense(solver: DenseSolver) -> Derivatives:
 def _condition(C_inverse: Array, scale: Array) -> tuple[float, Array, Array]:
     """The largest column sum of the scaled inverse, whose logarithm moves by -left' D right.
 
-    LAPACK's estimate will not do for a search, as it depends on the order of the rows.
+    LAPACK's estimate will not do near the bound, as it jumps and has no slope.
     """
     sums = scale * np.vecdot(np.abs(C_inverse.T), scale)
     right = C_inverse[sums.argmax()] * scale[sums.argmax()]

@@ -14,6 +14,7 @@ from colloc_lib.kernels.origins import move_origins
 
 LEAST_NOISE = 1e-10  # as a fraction of the values' variance
 SHORTEST, LONGEST = 1e-9, 1e5  # the bounds on a length, in extents of the sites
+FINEST = 250  # A second try may shorten a length to the top of its usual range over this.
 # The lower bound, the usual range and the upper bound, in each kind's own unit.
 NOISE, VARIANCE = (LEAST_NOISE, 1e-3, 1.0, np.inf), (1e-12, 1e-2, 10.0, np.inf)
 NUMBER, FIXED = (1e-2, 0.3, 3.0, 1e3), (1.0, 1.0, 1.0, 1.0)
@@ -21,6 +22,8 @@ NUMBER, FIXED = (1e-2, 0.3, 3.0, 1e3), (1.0, 1.0, 1.0, 1.0)
 
 class Ranges:
     """Logarithms: theta stays within ``lower`` and ``upper``, and is usually ``low`` to ``high``.
+
+    A search that has found one peak looks for others down to ``least``.
 
     Adding a multiple of ``scaling`` to theta multiplies C. It is zero if a noise above zero is
     given, and not to be ``fit``. ``rank`` orders the parameters by their kernel and by
@@ -44,6 +47,8 @@ class Ranges:
                 table[j] += np.log((size if p.kind == "variance" else 1 / own.max()) or 1.0)
         (self.lower, self.low, self.high, self.upper), self.shape = table.T, data.T.shape
         self.kinds = np.array(["variance", *(p.kind for p in parameters)])
+        finest = np.minimum(self.low, self.high - np.log(FINEST))
+        self.least = np.where(self.kinds == "length", finest, self.low - 2)
         self.least_noise, self.free = fit * unit * LEAST_NOISE, self.lower < self.upper
         self.scaling = self.free * (self.kinds == "variance") * float(fit or not data.noise.any())
         self.size = int(self.free.sum() - self.scaling.any()) or 1  # the dimension of the search
@@ -54,6 +59,10 @@ class Ranges:
 
     def kernel(self, theta: Array) -> Kernel:
         return self.family.with_parameters(iter(np.exp(theta[1:]).tolist()))
+
+    def off_plateaus(self, theta: Array) -> Array:
+        """Bring back whatever has gone so far that the likelihood no longer feels it."""
+        return np.clip(theta, self.least, self.high + 1)
 
     def ran_away(self, theta: Array) -> Mask:
         """For each length, whether it is past 50 times the extent of the sites."""

@@ -1,5 +1,7 @@
 """Find the likelihood's highest peak: many starts on few rows, then the best peaks on more."""
 
+from itertools import combinations
+
 import numpy as np
 
 from colloc_lib.checks import Array
@@ -11,11 +13,11 @@ from colloc_lib.covariance.ranges import Ranges
 from colloc_lib.covariance.rows import few_rows
 from colloc_lib.kernels.lags import find_lags
 
-ROWS = [96, 256]  # on which the starts, and then variations on the best peak, are tried
+ROWS = [144, 256]  # on which the starts, and then variations on the best peak, are tried
 TERMS = [1_000, 6_000]  # of Vecchia's likelihood, in a rough climb and in the last one
 CLIMBS = 3  # for each parameter; half as many if more rows are to follow
 STARTS = 5  # Each climb sets out from the highest of its own few starts, so that the climbs differ.
-FINEST = 250  # A variation may shorten a length to the top of its usual range over this.
+DOUBTFUL = 0.5  # a standard error of a log length that leaves room for another peak
 WITHIN_REACH = 6  # A peak this far below the highest is not expected to win on more rows.
 
 Stage = tuple[Data, int | None, int]  # rows, neighbours and the most terms
@@ -43,34 +45,53 @@ def highest_peak(ranges: Ranges, data: Data, neighbours: int | None) -> tuple[Li
         peaks: list[Position] = []
         for group in groups:
             peaks = _climb_best(likelihood, group, 2 if i and group is groups[0] else 1, peaks)
-        if peaks and is_small:
-            peaks = _vary(likelihood, peaks, 100 * i + 1)
+        if peaks and is_small and (i or len(sizes) < len(ROWS)):
+            peaks = _climb_best(likelihood, _exchanges(ranges, peaks[0].point), 3, peaks)
+            peaks = _vary(likelihood, peaks, 100 * i + 1, 0)
+        elif peaks and rows is data and not local and np.sum(ranges.kinds == "variance") > 2:
+            # A faint term of a sum may show only on all the rows.
+            peaks = _vary(likelihood, peaks, 100 * i + 1, DOUBTFUL)
         if peaks:  # If C is always singular, the model will name the rows at fault.
             theta, groups = peaks[0].point, [np.array([peak.point for peak in peaks])]
     return likelihood, theta
 
 
-def _vary(likelihood: Likelihood, peaks: list[Position], seed: int) -> list[Position]:
+def _vary(likelihood: Likelihood, peaks: list[Position], seed: int, doubt: float) -> list[Position]:
     """Redraw each length in turn, with its variance and the noise, for as long as that helps.
 
-    The best peak may have taken a fine ripple for noise, or given a term of a sum the wrong job.
+    The best peak may have taken a fine ripple for noise, or left a term of a sum idle. A length
+    whose logarithm has a standard error below ``doubt`` is left alone.
     """
     r, best = likelihood.ranges, peaks[0]
     variances = np.flatnonzero(r.kinds == "variance")
-    # Redrawn values reach further down than the first starts did.
-    low = np.where(r.kinds == "length", np.minimum(r.low, r.high - np.log(FINEST)), r.low - 2)
-    for j in (j for j in np.argsort(r.rank) if r.kinds[j] == "length" and r.free[j]):
-        # The others stay as they are, unless they have left their range for a plateau.
-        u, usual = r.spread_evenly(8, seed + r.rank[j]), np.clip(peaks[0].point, low, r.high + 1)
+    # The ridge gives a large error to what has no effect, and none to what is fixed.
+    errors = np.sqrt(
+        np.linalg.inv(best.curvature + np.diag(np.where(r.free, 1e-3, 1e9))).diagonal()
+    )
+    redrawn = np.isin(r.kinds, ["length", "number"]) & r.free & (errors > doubt)
+    for j in (j for j in np.argsort(r.rank) if redrawn[j]):
+        u, usual = r.spread_evenly(8, seed + r.rank[j]), r.off_plateaus(peaks[0].point)
         # The variance of a lone kernel is redrawn already, as its ratio to the noise.
         own = [j, variances[variances < j][-1]] if len(variances) > 2 else [j]
-        starts = np.where(np.isin(range(len(low)), own), low + (r.high - low) * u, usual)
+        starts = np.where(np.isin(range(len(usual)), own), r.least + (r.high - r.least) * u, usual)
         starts[:, 0] -= 4 * u[:, 0] * r.free[0]  # A better kernel leaves less noise.
         # The highest start often lies on the old peak's ridge, so short ones compete apart.
         for half in u[:, j] < 0.5, u[:, j] >= 0.5:
             new = half & (abs(starts[:, j] - usual[j]) > 1)
             peaks = _climb_best(likelihood, starts[new], 1, peaks)
-    return _vary(likelihood, peaks, seed + 20) if peaks[0].height > best.height + 1 else peaks
+    gained = peaks[0].height > best.height + 1
+    return _vary(likelihood, peaks, seed + 20, doubt) if gained else peaks
+
+
+def _exchanges(r: Ranges, theta: Array) -> Array:
+    """Starts in which two terms of a sum have exchanged their variances and lengths."""
+    term = np.cumsum(r.kinds == "variance") * np.isin(r.kinds, ["variance", "length"])
+    terms, starts = [np.flatnonzero(term == t) for t in range(2, term.max() + 1)], []
+    for a, b in combinations(terms, 2):
+        if len(a) == len(b) > 1:
+            starts.append(theta.copy())
+            starts[-1][a], starts[-1][b] = theta[b], theta[a]
+    return r.off_plateaus(np.reshape(starts, (-1, len(theta))))
 
 
 def _climb_best(

@@ -33,7 +33,8 @@ class Lags(NamedTuple):
         D = np.vstack(kernel.gradients(self.zero, self.distinct)[1:])
         n, place = len(P), self.place.ravel()
         rows = (csr_array((np.tile(v, n), place, n * np.arange(n + 1))) for v in V.T)
-        return np.vecdot(D, np.bincount(place, P.ravel("K"))), np.dstack([D @ A.T for A in rows])
+        DV = np.array([A @ D.T for A in rows]).T
+        return np.vecdot(D, np.bincount(place, P.ravel("K"))), DV
 
 
 def find_lags(family: Kernel, observed: Functionals) -> Lags | None:

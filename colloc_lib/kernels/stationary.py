@@ -1,8 +1,10 @@
 r"""Kernels that depend on distance alone: ``variance`` times a profile :math:`\varphi(r)`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from math import prod, sqrt
+from operator import iadd
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -19,15 +21,22 @@ Length = float | tuple[float, ...]
 
 def squared_distances(a: Array, b: Array, length: Length) -> Array:
     """In units of ``length``, between (n, d) and (m, d) points or between stacks of such."""
-    # Dividing by a power of two is exact, so the coordinates are subtracted before anything is
-    # rounded, and a large offset costs no digits.
-    mantissa, exponent = np.frexp(length)
-    a, b, weights = np.ldexp(a, -exponent), np.ldexp(b, -exponent), mantissa**-2.0
-    if a.ndim == 2:
+    if a.ndim == 2 and a.shape[1] > 1:
+        # Dividing by a power of two is exact, so the coordinates are subtracted before anything
+        # is rounded, and a large offset costs no digits.
+        mantissa, exponent = np.frexp(length)
+        a, b, weights = np.ldexp(a, -exponent), np.ldexp(b, -exponent), mantissa**-2.0
         squares = cdist(a, b, "sqeuclidean", w=weights if weights.ndim else None)
         return squares if weights.ndim else np.multiply(squares, weights, out=squares)
-    each = enumerate(np.broadcast_to(weights, a.shape[-1]))
-    return np.asarray(sum((a[..., :, None, j] - b[..., None, :, j]) ** 2 * w for j, w in each))
+    return reduce(iadd, shares(a, b, length))
+
+
+def shares(a: Array, b: Array, length: Length) -> Iterator[Array]:
+    """Each coordinate's share of the squared distances."""
+    for j, unit in enumerate(np.full(a.shape[-1], length)):
+        t = a[..., :, None, j] - b[..., None, :, j]
+        t *= 1 / unit
+        yield np.square(t, out=t)
 
 
 class Stationary(AnalyticKernel):
@@ -82,9 +91,7 @@ class Stationary(AnalyticKernel):
             rate = self.profile(squares.copy(), 1) * -self.variance
         if not np.ndim(self.length):
             return [value, value, rate * squares]
-        x, _, z, _ = paired_ends(a, b)
-        shares = (((x[..., j] - z[..., j]) / s) ** 2 for j, s in enumerate(np.ravel(self.length)))
-        return [value, value, *(rate * share for share in shares)]
+        return [value, value, *(rate * s for s in shares(a.lower, b.lower, self.length))]
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,20 @@
 """A spline's data in units of their own, and the curve through them at one lambda."""
 
+from copy import copy
+
 import numpy as np
 
 from colloc_lib.checks import Array, row_blocks
 from colloc_lib.copies import are_copied, label_ties
 from colloc_lib.floats import EPS
-from colloc_lib.spline.formulas import Estimate, Scores, cross, fuse, observe, score_rows
+from colloc_lib.spline.formulas import UNKNOWN, Estimate, Scores, cross, fuse, observe, score_rows
 from colloc_lib.spline.sweep import sweep
 
 # These bounds keep every variance far below the one that stands for "unknown".
 LEAST_WEIGHT, LEAST_LAM = 1e-80, 1e-120
+# Where tied rows disagree, the filter loses a digit of the curve for each factor of ten by which
+# they outweigh the rest. Past this ratio of weights they are pooled.
+HEAVY = 1e3
 
 
 class SplineData:
@@ -44,6 +49,13 @@ class SplineData:
         rows = order[np.unique((site * len(y) + level)[order], return_index=True)[1]]
         return SplineData(self.x[rows], y[rows], self.weight_unit * self.weights[rows])
 
+    def pooled(self) -> "SplineData":
+        """The same curve, with each site's weight and mean in its first row, and no other row."""
+        twin, first = copy(self), np.searchsorted(self.x, self.x)
+        twin.weights = np.maximum(np.bincount(first, self.weights, len(first)), 1 / UNKNOWN)
+        twin.y = np.bincount(first, self.weights * self.y, len(first)) / twin.weights
+        return twin
+
     def lam_range(self, margin: float) -> tuple[float, float]:
         """Beyond these, the fit is within 1 / margin of the interpolant or of the line."""
         return max(self.lam_rough / margin, LEAST_LAM), self.lam_smooth * margin
@@ -71,6 +83,8 @@ class Curve:
         self.data, self.lam, self.finite_lam = data, lam, np.clip(lam, *data.lam_range(1e20))
         self.messages = np.empty((2, 5, 1, len(data.y)))
         self.scores = Scores(*np.ravel(data.scores(np.array([self.finite_lam]), self.messages)))
+        if data.sites < len(data.y) and data.weights.min() < 1 / HEAVY:
+            data.pooled().scores(np.array([self.finite_lam]), self.messages)
 
     def at(self, x: Array) -> Array:
         """Two rows: the spline at x, and its standard error if the noise's is 1 in `data.y`."""

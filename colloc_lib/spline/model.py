@@ -100,8 +100,7 @@ def fit_spline(
     weights : array_like, shape (n,), optional
         Inversely proportional to the noise variances; 1 by default. A row of zero weight is
         ignored, and a positive weight counts as at least 1e-80 of the largest. A huge weight pins
-        the curve to a point. Give that point one row: tied rows that differ in ``y``, and
-        outweigh all the rest, cost a nearly straight fit a digit for each factor of ten.
+        the curve to a point.
     lam : float, optional
         From 0, which interpolates, to ``inf``, which gives the least-squares line.
     df : float, optional

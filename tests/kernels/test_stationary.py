@@ -85,5 +85,6 @@ def test_a_subclass_with_its_own_matrix_is_checked_like_any_other_kernel():
 
 def test_points_that_overflow_in_units_of_the_length():
     assert cl.Gaussian(1e-3)([1e308], [0]).item() == 0
+    assert cl.Gaussian(1e-3)([1e308], [1e308]).item() == 1
     with pytest.raises(ValueError, match="less extreme units"):
-        cl.Gaussian(1e-3)([1e308], [1e308])
+        cl.Gaussian(1e-3)([[1e308, 0]], [[1e308, 0]])

@@ -90,6 +90,19 @@ def test_gaps_of_every_size_cost_no_digits(lam):
     assert_allclose(fit_spline(x, y, lam=lam).predict(x), exact, rtol=0, atol=3e-14)
 
 
+@pytest.mark.parametrize("weight", [1e3, 1e8, 1e16, 1e40])
+@pytest.mark.parametrize("lam", [0.1, 1e6, 1e30])
+@pytest.mark.parametrize("site", [0, 4, 9])
+def test_heavy_rows_that_share_a_site_and_disagree_pin_the_curve_to_their_mean(site, lam, weight):
+    rng = np.random.default_rng(site)
+    x = np.sort(rng.uniform(0, 9, 10))[[*range(10), site, site]]
+    y, weights = rng.normal(size=12), np.r_[np.ones(10), weight, 3 * weight]
+    fit, targets = fit_spline(x, y, weights, lam=lam), np.linspace(-1, 10, 7)
+    exact = dense_spline(x, y, weights, lam, targets)
+    assert_allclose(fit.predict(targets), exact["mean"], atol=1e-11)
+    assert_allclose([fit.df, fit.loo, fit.gcv], [exact[key] for key in ("df", "loo", "gcv")], 1e-9)
+
+
 @pytest.mark.parametrize("lam", [0, 5e-324, 1e-100])
 def test_no_smoothing_gives_the_natural_interpolant(lam):
     grid, fit = np.linspace(0, 9, 50), fit_spline(X, Y, lam=lam)
