@@ -86,9 +86,10 @@ def co2(n: int) -> tuple[Array, Array, sk.Kernel]:
     return t, y - y.mean(), seasonal_kernel(2500, 50, 4, 100, 1, 0.25, 1, 0.03)
 
 
-def simulated(n: int) -> tuple[Array, Array, sk.Kernel]:
-    """A monthly series, and the kernel that it was drawn from."""
-    t, truth = np.arange(n) / 12, seasonal_kernel(9, 8, 4, 15, 1, 0.25, 0.5, 0.05)
+def simulated(n: int, even: bool = True) -> tuple[Array, Array, sk.Kernel]:
+    """A series with twelve dates a year, and the kernel that it was drawn from."""
+    t = np.arange(n) / 12 if even else np.sort(np.random.default_rng(1).uniform(0, n / 12, n))
+    truth = seasonal_kernel(9, 8, 4, 15, 1, 0.25, 0.5, 0.05)
     y = linalg.cholesky(truth(t[:, None]), lower=True) @ np.random.default_rng(0).normal(size=n)
     return t, y, truth
 
@@ -161,6 +162,12 @@ BENCHMARKS = [
     Benchmark("fit_collocation + std", error_bars, SITES, [(50,), (1000,)]),
     Benchmark("composite fit, CO₂", partial(composite, co2), MONTHS, [(60,), (500,)]),
     Benchmark("composite fit, simulated", partial(composite, simulated), MONTHS, [(96,), (500,)]),
+    Benchmark(
+        "composite fit, random dates",
+        partial(composite, partial(simulated, even=False)),
+        "{:,} dates",
+        [(96,), (500,)],
+    ),
     Benchmark("empirical_covariance", partial(empirical, False), SITES, [(50,), (5000,)]),
     Benchmark(
         "empirical_covariance, short max_distance",

@@ -98,7 +98,9 @@ def full_names(code: str) -> list[str]:
     # A bare word such as `value` or `sample` is as likely to be a variable.
     if not match or (code.isalpha() and code.islower() and code != "collocate"):
         return []
-    return [f"colloc_lib.{module}{match[1]}" for module in ("", "symbolic.", "plotting.")]
+    return [
+        f"colloc_lib.{module}{match[1]}" for module in ("", "symbolic.", "source.", "plotting.")
+    ]
 
 
 def setup(app: Sphinx) -> dict[str, bool]:

@@ -18,6 +18,7 @@ TERMS = [1_000, 6_000]  # of Vecchia's likelihood, in a rough climb and in the l
 CLIMBS = 3  # for each parameter; half as many if more rows are to follow
 STARTS = 5  # Each climb sets out from the highest of its own few starts, so that the climbs differ.
 DOUBTFUL = 0.5  # a standard error of a log length that leaves room for another peak
+FAINT = 30  # Measured from the tops of their ranges, a faint variance is the noise over this.
 WITHIN_REACH = 6  # A peak this far below the highest is not expected to win on more rows.
 
 Stage = tuple[Data, int | None, int]  # rows, neighbours and the most terms
@@ -26,8 +27,9 @@ Stage = tuple[Data, int | None, int]  # rows, neighbours and the most terms
 def highest_peak(ranges: Ranges, data: Data, neighbours: int | None) -> tuple[Likelihood, Array]:
     """The likelihood of all the data, and the best theta that was found for it."""
     n, theta = len(data.y), ranges.low
-    sizes = [size for size in ROWS if n > 1.5 * size or (neighbours and size == ROWS[0])]
-    stages: list[Stage] = [(few_rows(data, size), None, n) for size in sizes]
+    few = [few_rows(data, size) for size in ROWS]  # These are the data themselves, if small.
+    samples = [rows for rows in few if rows is not data] or (few[:1] if neighbours else [])
+    stages: list[Stage] = [(rows, None, n) for rows in samples]
     climbs = int(CLIMBS * ranges.size / (2 if stages else 1))
     stages += [(data, neighbours, terms) for terms in (TERMS if neighbours else [n])]
     starts = ranges.low + (ranges.high - ranges.low) * ranges.spread_evenly(STARTS * climbs, 0)
@@ -37,7 +39,7 @@ def highest_peak(ranges: Ranges, data: Data, neighbours: int | None) -> tuple[Li
         accuracy = ROUGH * n / terms if local else 1e-6 if rows is data else ROUGH
         lags = None if local else find_lags(ranges.family, rows.observed)
         solve = solver_for(rows._replace(lags=lags), local, ranges.kernel(theta), terms)
-        is_small = not local and (rows is not data or n <= 1.5 * ROWS[-1])
+        is_small = not local and (rows is not data or few[-1] is data)
         # Columns that act only together may not show on the first few rows, so start afresh too.
         if i and is_small and data.observed.dimension > 1 and ranges.size > 2:
             groups += np.array_split(starts, ranges.size)
@@ -45,7 +47,7 @@ def highest_peak(ranges: Ranges, data: Data, neighbours: int | None) -> tuple[Li
         peaks: list[Position] = []
         for group in groups:
             peaks = _climb_best(likelihood, group, 2 if i and group is groups[0] else 1, peaks)
-        if peaks and is_small and (i or len(sizes) < len(ROWS)):
+        if peaks and is_small and (i or few[-1] is data):
             peaks = _climb_best(likelihood, _exchanges(ranges, peaks[0].point), 3, peaks)
             peaks = _vary(likelihood, peaks, 100 * i + 1, 0)
         elif peaks and rows is data and not local and np.sum(ranges.kinds == "variance") > 2:
@@ -65,18 +67,20 @@ def _vary(likelihood: Likelihood, peaks: list[Position], seed: int, doubt: float
     r, best = likelihood.ranges, peaks[0]
     variances = np.flatnonzero(r.kinds == "variance")
     # The ridge gives a large error to what has no effect, and none to what is fixed.
-    errors = np.sqrt(
-        np.linalg.inv(best.curvature + np.diag(np.where(r.free, 1e-3, 1e9))).diagonal()
-    )
-    redrawn = np.isin(r.kinds, ["length", "number"]) & r.free & (errors > doubt)
+    covariance = np.linalg.inv(best.curvature + np.diag(np.where(r.free, 1e-3, 1e9)))
+    is_doubtful = r.free & (abs(covariance.diagonal()) > doubt**2)
+    redrawn = is_doubtful & np.isin(r.kinds, ["length", "number"])
     for j in (j for j in np.argsort(r.rank) if redrawn[j]):
         u, usual = r.spread_evenly(8, seed + r.rank[j]), r.off_plateaus(peaks[0].point)
         # The variance of a lone kernel is redrawn already, as its ratio to the noise.
         own = [j, variances[variances < j][-1]] if len(variances) > 2 else [j]
         starts = np.where(np.isin(range(len(usual)), own), r.least + (r.high - r.least) * u, usual)
-        starts[:, 0] -= 4 * u[:, 0] * r.free[0]  # A better kernel leaves less noise.
+        starts[:, 0] -= (0.5 if doubt else 4) * u[:, 0] * r.free[0]  # They leave less noise.
+        short = u[:, j] < 0.5
+        if doubt and r.free[0] and r.kinds[j] == "length":  # What few rows missed is faint.
+            starts[short, own[1]] = r.high[own[1]] + usual[0] - r.high[0] - np.log(FAINT)
         # The highest start often lies on the old peak's ridge, so short ones compete apart.
-        for half in u[:, j] < 0.5, u[:, j] >= 0.5:
+        for half in short, ~short:
             new = half & (abs(starts[:, j] - usual[j]) > 1)
             peaks = _climb_best(likelihood, starts[new], 1, peaks)
     gained = peaks[0].height > best.height + 1

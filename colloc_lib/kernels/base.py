@@ -208,6 +208,10 @@ class Product(AnalyticKernel):
     left: Kernel
     right: Kernel
 
+    def __post_init__(self) -> None:
+        parts = weighted_terms(self.left) + weighted_terms(self.right)
+        vars(self)["is_stationary"] = all(term.is_stationary for _, term in parts)
+
     def __repr__(self) -> str:
         factors = self.left, self.right
         return " * ".join(f"({k!r})" if isinstance(k, Sum) else repr(k) for k in factors)

@@ -13,6 +13,11 @@ SITES[1] = SITES[0] + 0.03
 MIXED = cl.stack([SITES[:8], cl.derivative(SITES[8:], (1, 0))])
 
 
+class Growing(cl.Gaussian):
+    def matrix(self, a, b):
+        return np.cos(a) * super().matrix(a, b) * np.cos(b.T)
+
+
 def likelihood_of(family, observed, values, noise, trend, neighbours=None, terms=np.inf):
     data = Problem(family, observed, values, 1 if noise is None else noise, trend, None, None).data
     ranges = Ranges(family, data, data, noise is None, list(range(data.observed.dimension)))
@@ -74,7 +79,12 @@ def test_the_condition_bound_pushes_back_with_the_right_gradient():
 
 @pytest.mark.parametrize(
     "family",
-    [cl.Matern(0.5) + 2 * cl.Gaussian() * cl.Periodic(0.4), cl.Spherical([1]), cl.Matern(2.5)],
+    [
+        cl.Matern(0.5) + 2 * cl.Gaussian() * cl.Periodic(0.4),
+        cl.Spherical([1]),
+        cl.Matern(2.5) + cl.IntegratedBrownian() + 3 * cl.Periodic(1),
+        Growing() * cl.Gaussian() + (cl.Matern(0.5) + cl.Gaussian()) * cl.Periodic(1),
+    ],
 )
 def test_the_distinct_lags_of_a_series_give_the_same_likelihood(family):
     rng = np.random.default_rng(2)
@@ -93,13 +103,9 @@ def test_the_distinct_lags_of_a_series_give_the_same_likelihood(family):
 
 
 def test_lags_are_not_used_where_they_would_be_wrong_or_no_quicker():
-    class Growing(cl.Gaussian):
-        def matrix(self, a, b):
-            return (1 + a) * super().matrix(a, b) * (1 + b.T)
-
     x = np.arange(50.0)
     assert find_lags(cl.Gaussian(), cl.value(x))
-    for family in Growing(), cl.Gaussian() + cl.Brownian(), cl.Periodic(5) * Growing():
+    for family in Growing(), cl.Brownian(), cl.Periodic(5) * Growing():
         assert find_lags(family, cl.value(x)) is None
     for observed in cl.value(np.sqrt(x)), cl.value(np.c_[x, x]), cl.average(x, x + 1):
         assert find_lags(cl.Gaussian(), observed) is None

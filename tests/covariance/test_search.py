@@ -208,3 +208,21 @@ def test_columns_that_act_together_are_found_though_the_first_rows_hide_them():
     rng.choice(3)
     y = x[:, 2] / 3 + 0.5 * np.sin(x[:, 0] + x[:, 1]) + 0.3 * rng.normal(size=210)
     assert cl.fit_collocation(cl.Matern(2.5, [1] * 3), x, y, "constant").log_likelihood > -126
+
+
+def test_a_term_that_shows_only_on_all_the_rows_is_found():
+    x = np.arange(480) / 12
+    seasons, bend = cl.Gaussian(12, 2) * cl.Periodic(1, 1.2), cl.IntegratedBrownian(0.02, -1)
+    y = cl.sample(cl.Matern(0.5, 0.15, 0.06) + seasons + bend, x, seed=9)[0]
+    y += 0.5 * default_rng(109).normal(size=480)
+    model = cl.fit_collocation(cl.Matern(0.5) + seasons + bend, x, y, "linear")
+    assert model.kernel.terms[0].length < 1
+
+
+def test_terms_that_do_better_with_each_others_jobs_exchange_them():
+    x, seasons = np.arange(300) / 12, cl.Gaussian(5, 7) * cl.Periodic(1, 1.3)
+    y = cl.sample(cl.Matern(0.5, 200, 30) + cl.Gaussian(0.4, 0.1) + seasons, x, seed=2)[0]
+    y += 0.15 * default_rng(102).normal(size=300)
+    model = cl.fit_collocation(cl.Gaussian() + cl.Matern(0.5) + seasons, x, y, "constant")
+    smooth, rough, _ = model.kernel.terms
+    assert smooth.length < 1 < rough.length
