@@ -112,7 +112,8 @@ def composite(series: Callable[[int], tuple[Array, Array, sk.Kernel]], n: int) -
 
     family = cl.Gaussian() + cl.Gaussian() * cl.Periodic(1.0) + cl.Matern(0.5)
     peer = GaussianProcessRegressor(start)
-    return race(family, parameters, peer, (t[:, None], y), 2 if n == 500 else None)
+    has_target = n == 500 and series in (co2, simulated)
+    return race(family, parameters, peer, (t[:, None], y), 2 if has_target else None)
 
 
 def empirical(short: bool, n: int) -> Case:

@@ -47,12 +47,12 @@ def highest_peak(ranges: Ranges, data: Data, neighbours: int | None) -> tuple[Li
         peaks: list[Position] = []
         for group in groups:
             peaks = _climb_best(likelihood, group, 2 if i and group is groups[0] else 1, peaks)
-        if peaks and is_small and (i or few[-1] is data):
-            peaks = _climb_best(likelihood, _exchanges(ranges, peaks[0].point), 3, peaks)
-            peaks = _vary(likelihood, peaks, 100 * i + 1, 0)
-        elif peaks and rows is data and not local and np.sum(ranges.kinds == "variance") > 2:
-            # A faint term of a sum may show only on all the rows.
-            peaks = _vary(likelihood, peaks, 100 * i + 1, DOUBTFUL)
+        # A term of a sum may show its true job only on all the rows, where each try is dear.
+        is_whole_sum = rows is data and not local and np.sum(ranges.kinds == "variance") > 2
+        if peaks and (is_whole_sum or (is_small and (i or few[-1] is data))):
+            exchanges = _exchanges(ranges, peaks[0].point)
+            peaks = _climb_best(likelihood, exchanges, 3 if is_small else 1, peaks)
+            peaks = _vary(likelihood, peaks, 100 * i + 1, 0 if is_small else DOUBTFUL)
         if peaks:  # If C is always singular, the model will name the rows at fault.
             theta, groups = peaks[0].point, [np.array([peak.point for peak in peaks])]
     return likelihood, theta
