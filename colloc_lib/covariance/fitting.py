@@ -58,7 +58,7 @@ def fit_collocation(
     Many starts are tried, from the spacing of the sites to their extent, and the best are climbed
     by Newton's method. That finds the highest of several peaks as a rule, but it is no guarantee,
     least of all with :class:`Spherical`, whose likelihood has many small bumps. The cost is that
-    of some 5 to 30 inversions of the Gram matrix, or up to 100 for a sum, and memory for about five.
+    of some 5 to 30 inversions of the Gram matrix, more for a sum, and memory for about five.
 
     Parameters
     ----------
