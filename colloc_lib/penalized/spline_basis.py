@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from scipy.interpolate import BSpline
 
 from colloc_lib.checks import Array, as_vector
@@ -51,26 +50,37 @@ class SplineBasis:
         x, knots = as_vector("x", x), self.knots
         if len(x) * (len(knots) + 2) > MAX_ENTRIES:
             raise ValueError(f"x and knots make over {MAX_ENTRIES:,} entries; use fit_spline")
+        if not len(x):
+            return np.empty((0, len(knots) + 2))
         inside = x.clip(knots[0], knots[-1])
-        design, beyond = self._derivatives(inside, 0), x != inside
-        design[beyond] += (x - inside)[beyond, None] * self._derivatives(inside[beyond], 1)
+        # Nothing is extrapolated here: the flag only skips SciPy's slow check of the range.
+        design = BSpline.design_matrix(inside, self._padded, 3, extrapolate=True).toarray()
+        # Only the two outermost B-splines have a slope at an end knot.
+        for end, inner, beyond in [(0, 1, x < inside), (-1, -2, x > inside)]:
+            rise = 3 * (x[beyond] - knots[end]) / (knots[end] - knots[inner])
+            design[beyond, end] += rise
+            design[beyond, inner] -= rise
         return design
 
     def penalty(self) -> Array:
         r"""The matrix :math:`\Omega_{jk} = \int \psi_j'' \psi_k''`, by exact integration."""
-        curvature = sparse.csr_array(self._derivatives(self.knots, 2))
-        # Across a gap each curvature is a straight line, whose mean square is mean^2 + rise^2 / 12.
-        root_gap = sparse.diags_array(np.sqrt(np.diff(self.knots)))
-        left, right = root_gap @ curvature[:-1], root_gap @ curvature[1:]
-        mean, rise = (left + right) / 2, right - left
-        return (mean.T @ mean + rise.T @ rise / 12).toarray()
+        t, p = self._padded, len(self.knots) + 2
+        # Differentiating a spline takes weighted differences of its coefficients. Twice over,
+        # that gives the curvature at each knot of the three B-splines that bend there.
+        slope, bend = 3 / (t[4:-1] - t[1:-4]), 2 / (t[4:-2] - t[2:-4])
+        curvature = bend * np.array([slope[:-1], -slope[:-1] - slope[1:], slope[1:]])
+        # Across a gap, four curvatures each run straight from a left value to a right one.
+        left, right = np.zeros((2, 4, p - 3))
+        left[:3], right[1:] = curvature[:, :-1], curvature[:, 1:]
+        root_gap = np.sqrt(t[4:-3] - t[3:-4])
+        mean, rise = root_gap * (left + right) / 2, root_gap * (right - left)
+        integrals = mean * mean[:, None] + rise * rise[:, None] / 12
+        index = np.arange(4)[:, None] + np.arange(p - 3)
+        cells = (index + p * index[:, None]).ravel()
+        return np.bincount(cells, integrals.ravel()).astype(float, copy=False).reshape(p, p)
 
     def null_space(self) -> Array:
         """Two columns: the coefficients of 1, and of the line from 0 to 1 across the knots."""
         t = (self._padded - self.knots[0]) / (self.knots[-1] - self.knots[0])
         line = (t[1:-3] + t[2:-2] + t[3:-1]) / 3
         return np.column_stack([np.ones_like(line), line])
-
-    def _derivatives(self, x: Array, order: int) -> Array:
-        """A derivative of each B-spline (column) at each x (row) between the end knots."""
-        return BSpline(self._padded, np.eye(len(self.knots) + 2), 3)(x, order)
