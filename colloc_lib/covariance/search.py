@@ -55,7 +55,8 @@ def highest_peak(ranges: Ranges, data: Data, neighbours: int | None) -> tuple[Li
             peaks = _vary(likelihood, peaks, 100 * i + 1, 0 if is_small else DOUBTFUL)
         if peaks:  # If C is always singular, the model will name the rows at fault.
             theta, groups = peaks[0].point, [np.array([peak.point for peak in peaks])]
-    return likelihood, theta
+    # The lags take as much memory as C, so the model does not keep them.
+    return Likelihood(ranges, solver_for(data, None, ranges.family)) if lags else likelihood, theta
 
 
 def _vary(likelihood: Likelihood, peaks: list[Position], seed: int, doubt: float) -> list[Position]:

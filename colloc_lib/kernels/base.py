@@ -60,7 +60,6 @@ class Kernel(ABC):
     """
 
     parameter_kinds: ClassVar[dict[str, str]] = {"length": "length"}
-    is_stationary = False  # whether it is known to depend on x - x' alone
     __array_ufunc__ = None  # so that NumPy leaves `number * k` to __rmul__
 
     @abstractmethod
@@ -156,7 +155,6 @@ class AnalyticKernel(Kernel):
         # A subclass that writes `matrix` is a new kernel, for which the old formulas do not hold.
         if cls.matrix is not AnalyticKernel.matrix:
             cls.covariances, cls.gradients = Kernel.covariances, Kernel.gradients  # type: ignore[method-assign]
-            cls.is_stationary = False
 
     def check_atoms(self, name: str, atoms: Atoms) -> None:
         if (d := len(atoms.order)) > self.max_dimension:
@@ -207,10 +205,6 @@ class Product(AnalyticKernel):
 
     left: Kernel
     right: Kernel
-
-    def __post_init__(self) -> None:
-        parts = weighted_terms(self.left) + weighted_terms(self.right)
-        vars(self)["is_stationary"] = all(term.is_stationary for _, term in parts)
 
     def __repr__(self) -> str:
         factors = self.left, self.right

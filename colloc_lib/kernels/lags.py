@@ -1,8 +1,8 @@
 """Gram matrices of an evenly spaced series, from its distinct lags (Chapter 11).
 
-The n^2 pairs of such a series, gaps allowed, have only about n distinct lags |x_i - x_j|. A
-stationary kernel need be evaluated only at those. Finding them takes a sort of all the pairs,
-which pays when a fit wants hundreds of matrices.
+The n^2 pairs of such a series, gaps allowed, have only about n distinct lags |x_i - x_j|, or a
+few times n as rounded. A stationary kernel need be evaluated only at those. Finding them takes a
+sort of all the pairs, which pays when a fit wants hundreds of matrices.
 """
 
 from collections.abc import Sequence
@@ -15,9 +15,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from colloc_lib.checks import Array
-from colloc_lib.kernels.base import Kernel, Sum, weighted_terms
+from colloc_lib.kernels.base import Kernel, Product, Sum, weighted_terms
 from colloc_lib.kernels.functionals import Atoms, Functionals, Indices, point_atoms
 from colloc_lib.kernels.gram import contract_gradients, finite, gram
+from colloc_lib.kernels.stationary import Gaussian, Matern, Periodic, Spherical
 
 PAIRS_PER_LAG = 4  # With fewer, the sites are not evenly spaced. Any sites have two.
 ZERO = point_atoms([[0.0]])
@@ -64,5 +65,12 @@ def find_lags(family: Kernel, observed: Functionals) -> Lags | None:
 
 def _runs(kernel: Kernel) -> list[tuple[bool, Kernel]]:
     """The terms in their order, added up for as long as they are stationary, or are not."""
-    runs = groupby(weighted_terms(kernel), lambda part: part[1].is_stationary)
+    runs = groupby(weighted_terms(kernel), lambda part: _is_stationary(part[1]))
     return [(is_stationary, Sum(tuple(parts))) for is_stationary, parts in runs]
+
+
+def _is_stationary(term: Kernel) -> bool:
+    """It goes by the exact class, since a reader's subclass may be any kernel at all."""
+    if type(term) is not Product:
+        return type(term) in (Gaussian, Matern, Spherical, Periodic)
+    return all(_is_stationary(k) for _, k in weighted_terms(term.left) + weighted_terms(term.right))

@@ -46,7 +46,6 @@ class Stationary(AnalyticKernel):
     variance: float
     profile: formulas.Profile
     reach: float  # the distance beyond which the profile and its derivatives are negligible
-    is_stationary = True
 
     def __post_init__(self) -> None:
         length = as_array("length", self.length)

@@ -103,9 +103,13 @@ def test_the_distinct_lags_of_a_series_give_the_same_likelihood(family):
 
 
 def test_lags_are_not_used_where_they_would_be_wrong_or_no_quicker():
+    class Fading(cl.Gaussian):
+        def closed_form(self, a, b):
+            return super().closed_form(a, b) * np.exp(-a.lower - b.lower.mT)
+
     x = np.arange(50.0)
     assert find_lags(cl.Gaussian(), cl.value(x))
-    for family in Growing(), cl.Brownian(), cl.Periodic(5) * Growing():
+    for family in Growing(), Fading(), cl.Brownian(), cl.Periodic(5) * Growing():
         assert find_lags(family, cl.value(x)) is None
     for observed in cl.value(np.sqrt(x)), cl.value(np.c_[x, x]), cl.average(x, x + 1):
         assert find_lags(cl.Gaussian(), observed) is None
