@@ -200,7 +200,7 @@ def test_without_r_the_run_goes_on_with_a_note(monkeypatch):
 
 def test_without_gpboost_the_run_goes_on_with_a_note(monkeypatch):
     monkeypatch.setattr(neighbours, "find_spec", lambda name: None)
-    case = neighbours.terrain(*neighbours.WHOLE_MAP)
+    case = neighbours.terrain(*neighbours.WHOLE_MAP, neighbours=60)
     assert not case.peers and neighbours.GPBOOST in case.targets
     assert report.NO_GPBOOST in report.describe_machine()
 
