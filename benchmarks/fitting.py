@@ -167,7 +167,7 @@ BENCHMARKS = [
         "composite fit, random dates",
         partial(composite, partial(simulated, even=False)),
         "{:,} dates",
-        [(96,), (500,)],
+        [(500,)],
     ),
     Benchmark("empirical_covariance", partial(empirical, False), SITES, [(50,), (5000,)]),
     Benchmark(

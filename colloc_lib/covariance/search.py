@@ -19,6 +19,8 @@ CLIMBS = 3  # for each parameter; half as many if more rows are to follow
 STARTS = 5  # Each climb sets out from the highest of its own few starts, so that the climbs differ.
 DOUBTFUL = 0.5  # a standard error of a log length that leaves room for another peak
 FAINT = 30  # Measured from the tops of their ranges, a faint variance is the noise over this.
+ON_A_SAMPLE = 0.25  # the accuracy worth seeking, where other rows would move a height by more
+HOPELESS = 0.1  # a loss of log-likelihood for each row, which rules out a dear climb
 WITHIN_REACH = 6  # A peak this far below the highest is not expected to win on more rows.
 
 Stage = tuple[Data, int | None, int]  # rows, neighbours and the most terms
@@ -36,7 +38,7 @@ def highest_peak(ranges: Ranges, data: Data, neighbours: int | None) -> tuple[Li
     groups = np.split(starts, climbs)
     for i, (rows, local, terms) in enumerate(stages):
         # Each of Vecchia's terms stands for n / terms others, and so does its error.
-        accuracy = ROUGH * n / terms if local else 1e-6 if rows is data else ROUGH
+        accuracy = ROUGH * n / terms if local else 1e-6 if rows is data else ON_A_SAMPLE
         lags = None if local else find_lags(ranges.family, rows.observed)
         solve = solver_for(rows._replace(lags=lags), local, ranges.kernel(theta), terms)
         is_small = not local and (rows is not data or few[-1] is data)
@@ -50,42 +52,44 @@ def highest_peak(ranges: Ranges, data: Data, neighbours: int | None) -> tuple[Li
         # A term of a sum may show its true job only on all the rows, where each try is dear.
         is_whole_sum = rows is data and not local and np.sum(ranges.kinds == "variance") > 2
         if peaks and (is_whole_sum or (is_small and (i or few[-1] is data))):
-            exchanges = _exchanges(ranges, peaks[0].point)
-            peaks = _climb_best(likelihood, exchanges, 3 if is_small else 1, peaks)
-            peaks = _vary(likelihood, peaks, 100 * i + 1, 0 if is_small else DOUBTFUL)
+            exchanges, is_dear = _exchanges(ranges, peaks[0].point), not is_small
+            peaks = _climb_best(likelihood, exchanges, 1 if is_dear else 3, peaks, is_dear)
+            peaks = _vary(likelihood, peaks, 100 * i + 1, is_dear)
         if peaks:  # If C is always singular, the model will name the rows at fault.
             theta, groups = peaks[0].point, [np.array([peak.point for peak in peaks])]
     # The lags take as much memory as C, so the model does not keep them.
     return Likelihood(ranges, solver_for(data, None, ranges.family)) if lags else likelihood, theta
 
 
-def _vary(likelihood: Likelihood, peaks: list[Position], seed: int, doubt: float) -> list[Position]:
+def _vary(
+    likelihood: Likelihood, peaks: list[Position], seed: int, is_dear: bool
+) -> list[Position]:
     """Redraw each length in turn, with its variance and the noise, for as long as that helps.
 
-    The best peak may have taken a fine ripple for noise, or left a term of a sum idle. A length
-    whose logarithm has a standard error below ``doubt`` is left alone.
+    The best peak may have taken a fine ripple for noise, or left a term of a sum idle. If each
+    try ``is_dear``, only the lengths that the data leave in doubt are redrawn.
     """
     r, best = likelihood.ranges, peaks[0]
     variances = np.flatnonzero(r.kinds == "variance")
     # The ridge gives a large error to what has no effect, and none to what is fixed.
     covariance = np.linalg.inv(best.curvature + np.diag(np.where(r.free, 1e-3, 1e9)))
-    is_doubtful = r.free & (abs(covariance.diagonal()) > doubt**2)
+    is_doubtful = r.free & (abs(covariance.diagonal()) > is_dear * DOUBTFUL**2)
     redrawn = is_doubtful & np.isin(r.kinds, ["length", "number"])
     for j in (j for j in np.argsort(r.rank) if redrawn[j]):
         u, usual = r.spread_evenly(8, seed + r.rank[j]), r.off_plateaus(peaks[0].point)
         # The variance of a lone kernel is redrawn already, as its ratio to the noise.
         own = [j, variances[variances < j][-1]] if len(variances) > 2 else [j]
         starts = np.where(np.isin(range(len(usual)), own), r.least + (r.high - r.least) * u, usual)
-        starts[:, 0] -= (0.5 if doubt else 4) * u[:, 0] * r.free[0]  # They leave less noise.
+        starts[:, 0] -= (0.5 if is_dear else 4) * u[:, 0] * r.free[0]  # They leave less noise.
         short = u[:, j] < 0.5
-        if doubt and r.free[0] and r.kinds[j] == "length":  # What few rows missed is faint.
+        if is_dear and r.free[0] and r.kinds[j] == "length":  # What few rows missed is faint.
             starts[short, own[1]] = r.high[own[1]] + usual[0] - r.high[0] - np.log(FAINT)
         # The highest start often lies on the old peak's ridge, so short ones compete apart.
         for half in short, ~short:
             new = half & (abs(starts[:, j] - usual[j]) > 1)
-            peaks = _climb_best(likelihood, starts[new], 1, peaks)
+            peaks = _climb_best(likelihood, starts[new], 1, peaks, is_dear)
     gained = peaks[0].height > best.height + 1
-    return _vary(likelihood, peaks, seed + 20, doubt) if gained else peaks
+    return _vary(likelihood, peaks, seed + 20, is_dear) if gained else peaks
 
 
 def _exchanges(r: Ranges, theta: Array) -> Array:
@@ -100,11 +104,13 @@ def _exchanges(r: Ranges, theta: Array) -> Array:
 
 
 def _climb_best(
-    likelihood: Likelihood, starts: Array, count: int, known: list[Position]
+    likelihood: Likelihood, starts: Array, count: int, known: list[Position], is_dear: bool = False
 ) -> list[Position]:
     """The ``known`` peaks and those reached from the ``count`` highest starts, highest first."""
     r, peaks = likelihood.ranges, known.copy()
     points = [(p.height, p.theta) for p in map(likelihood.at, starts) if p]
+    if is_dear:
+        points = [point for point in points if point[0] > known[0].height - HOPELESS * r.shape[0]]
     # Exact sites that nearly coincide leave C singular for all but very short lengths.
     shortened = (r.kinds == "length") & (starts[:1] > r.lower + 1)
     if not (points or peaks) and shortened.any():
