@@ -78,7 +78,7 @@ def empirical_covariance(
     # In the tree's order, consecutive sites lie close together and share most of their partners.
     order = tree.indices
     place, sites, deviations = np.argsort(order), sites[order], deviations[order]
-    for rows in checks.row_blocks(n, 1, 64):
+    for rows in checks.row_blocks(n, 1, 48):
         middle = (sites[rows].min(axis=0) + sites[rows].max(axis=0)) / 2
         radius = cdist([middle], sites[rows]).max() + bins + 1e-3
         later = place[tree.query_ball_point(middle, radius)]
