@@ -25,8 +25,8 @@ def factorise(C: Array, scale: Array) -> tuple[Array, float]:
     Nothing is added to C: if it is too near to singular, the error says which rows are to blame.
     """
     scale, matrix = np.where(scale > 0, scale, 1), C.T  # the same matrix, in LAPACK's order
-    matrix /= scale
-    matrix /= scale[:, None]
+    matrix *= 1 / scale
+    matrix *= 1 / scale[:, None]
     diagonal = matrix.diagonal().copy()
     L, failed = _cholesky(matrix)
     reciprocal = 0.0 if failed else lapack.dpocon(L, 1.0, uplo="L")[0]

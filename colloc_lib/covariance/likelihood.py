@@ -48,9 +48,10 @@ class Likelihood(NamedTuple):
         return Point(theta, solver.log_likelihood(scale), solver, scale)
 
     def with_slopes(self, theta: Array) -> Position | None:
-        """The same with its gradient and curvature, less the penalty for ill conditioning."""
-        if (point := self.at(theta)) is None:
-            return None
+        return self.slopes_at(point) if (point := self.at(theta)) else None
+
+    def slopes_at(self, point: Point) -> Position:
+        """The height with its gradient and curvature, less the penalty for ill conditioning."""
         theta, height, solver, scale = point
         d = derivatives(solver)
         own = slice(len(theta))  # Moving an origin may have added a term, which is not fitted.

@@ -28,16 +28,16 @@ class Position(NamedTuple):
 
 def climb(
     evaluate: Callable[[Array], Position | None],
-    start: Array,
+    here: Position | None,
     lower: Array,
     upper: Array,
     known: list[Position],
 ) -> Position | None:
-    """Go uphill from ``start``; ``evaluate`` describes a point, or returns None if it cannot.
+    """Go uphill from ``here``; ``evaluate`` describes a point, or returns None if it cannot.
 
     The climb is abandoned once it nears one of the ``known`` peaks, or cannot beat the first.
     """
-    if (here := evaluate(start)) is None:
+    if here is None:
         return None
     radius, curvature = 2.0, here.curvature
     for _ in range(200):

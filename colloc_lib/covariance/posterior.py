@@ -46,7 +46,7 @@ def draw_posterior(likelihood: Likelihood, peak: Array) -> Draws:
     order = np.argsort(r.rank)
     held = next((j for j in order if j and r.scaling[j]), None)
     axes = [j for j in order if r.free[j] and j != held]
-    if not axes or (mode := climb(posterior, peak, r.lower, r.upper, [])) is None:
+    if not axes or (mode := climb(posterior, posterior(peak), r.lower, r.upper, [])) is None:
         return [(1.0, peak + student)]
     q, box, embed = len(axes), np.ix_(axes, axes), np.eye(len(peak))[axes]
     # Draws come in opposite pairs, and q pairs are the fewest that can have the right covariance.

@@ -1,5 +1,6 @@
 """Find the likelihood's highest peak: many starts on few rows, then the best peaks on more."""
 
+from heapq import nlargest
 from itertools import combinations
 
 import numpy as np
@@ -108,15 +109,15 @@ def _climb_best(
 ) -> list[Position]:
     """The ``known`` peaks and those reached from the ``count`` highest starts, highest first."""
     r, peaks = likelihood.ranges, known.copy()
-    points = [(p.height, p.theta) for p in map(likelihood.at, starts) if p]
-    if is_dear:
-        points = [point for point in points if point[0] > known[0].height - HOPELESS * r.shape[0]]
+    floor = known[0].height - HOPELESS * r.shape[0] if is_dear else -np.inf
+    tried = (p for p in map(likelihood.at, starts) if p and p.height > floor)
+    points = list(map(likelihood.slopes_at, nlargest(count, tried, lambda p: round(p.height, 5))))
     # Exact sites that nearly coincide leave C singular for all but very short lengths.
     shortened = (r.kinds == "length") & (starts[:1] > r.lower + 1)
     if not (points or peaks) and shortened.any():
         return _climb_best(likelihood, starts[:1] - shortened, 1, [])
-    for _, theta in sorted(points, key=lambda point: -round(point[0], 5))[:count]:
-        if peak := climb(likelihood.with_slopes, theta, r.lower, r.upper, peaks):
+    for start in points:
+        if peak := climb(likelihood.with_slopes, start, r.lower, r.upper, peaks):
             # Of peaks that are level to rounding, the first found stays ahead.
             peaks.insert(sum(p.height > peak.height - peak.accuracy for p in peaks), peak)
     return [peak for peak in peaks if peak.height > peaks[0].height - WITHIN_REACH]
